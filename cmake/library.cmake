@@ -1,0 +1,36 @@
+# libpaddle_lite_core.so, made of one object library for each folder. Tests link the objects.
+
+# Compiles the sources of `folder` as `name`. Further arguments are libraries that it uses.
+function(plc_folder name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  set(PLC_FOLDERS ${PLC_FOLDERS} ${name} PARENT_SCOPE)
+endfunction()
+
+plc_folder(plc_base framework/base Threads::Threads ${CMAKE_DL_LIBS})
+plc_folder(plc_device framework/device)
+plc_folder(plc_program framework/program protobuf::libprotobuf-lite ZLIB::ZLIB)
+plc_folder(plc_ir framework/ir)
+plc_folder(plc_passes framework/passes)
+plc_folder(plc_reader framework/reader ZLIB::ZLIB)
+plc_folder(plc_sparse framework/sparse)
+plc_folder(plc_collective framework/collective)
+plc_folder(plc_runtime framework/runtime)
+plc_folder(plc_defs operators/defs)
+plc_folder(plc_paddle operators/paddle)
+plc_folder(plc_rewrites operators/rewrites)
+plc_folder(plc_cpu operators/cpu hwy::hwy Eigen3::Eigen)
+plc_folder(plc_api paddle_lite_core/src)
+
+add_library(paddle_lite_core SHARED)
+add_library(paddle_lite_core::paddle_lite_core ALIAS paddle_lite_core)
+target_link_libraries(paddle_lite_core PRIVATE ${PLC_FOLDERS})
+target_include_directories(paddle_lite_core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(paddle_lite_core INTERFACE cxx_std_20)
+target_link_options(paddle_lite_core PRIVATE -Wl,--no-undefined
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)

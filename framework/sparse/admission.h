@@ -1,0 +1,23 @@
+// The policies that decide when an id gets a row of a sparse table.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace plc {
+
+struct Admission {
+  enum Kind : uint8_t { kAlways, kCount, kProbability, kShowClick };
+  Kind kind = kAlways;
+  int64_t count = 0;
+  double probability = 1;
+  double score = 10;      // Paddle's embedx_threshold.
+  std::string show = {};  // The variables that hold each sample's shows and clicks.
+  std::string click = {};
+
+  // Reads a lookup's "entry" attribute, such as "count_filter_entry:10".
+  static Admission Parse(std::string_view entry);
+};
+
+}  // namespace plc

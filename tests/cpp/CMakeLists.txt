@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+# Builds tests/cpp/<area>/*.cc as <area>_test. Further arguments are the libraries under test.
+function(plc_test area)
+  file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${area}_test ${sources})
+  target_link_libraries(${area}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_include_directories(${area}_test PRIVATE ${PROJECT_SOURCE_DIR})
+  # Optimising test bodies only costs build time.
+  target_compile_options(${area}_test PRIVATE -O0)
+  # Beside the back ends, which a test that links the objects looks for next to itself.
+  set_target_properties(${area}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  add_test(NAME ${area} COMMAND ${area}_test)
+endfunction()
+
+plc_test(reader plc_base plc_reader)
+plc_test(sparse plc_base plc_sparse)
+plc_test(program plc_base plc_program)
+plc_test(core ${PLC_FOLDERS})
+plc_test(api paddle_lite_core)

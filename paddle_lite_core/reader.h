@@ -1,6 +1,8 @@
-// A stream of batches.
+// A stream of batches, and a queue through which the caller's own code can supply one.
 #pragma once
 
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,31 +13,58 @@
 
 namespace plc {
 
+class BatchSource;
+
 // One tensor for each of a reader's names.
 using Batch = std::vector<Tensor>;
+
+// The sending end of a Reader. A handle, safe to use from any thread. It must end with Close or
+// Fail: if the last copy is dropped before that, the reader throws kCancelled.
+class PLC_API BatchQueue {
+ public:
+  // Holds up to `capacity` batches. With 0, each Push waits until its batch is taken.
+  explicit BatchQueue(int64_t capacity);
+
+  // Waits for room. False if the queue or its reader has been closed: time to stop producing.
+  bool Push(Batch batch, const Poll& poll = {});
+
+  // The reader ends after the batches pushed so far.
+  void Close();
+  // The reader throws `error` after the batches pushed so far.
+  void Fail(const std::exception_ptr& error);
+
+ private:
+  friend class Reader;
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
 
 // One pass over some batches. A handle: copies share the position, and dropping the last one
 // stops the threads behind it. One thread reads at a time; any thread may Close.
 class PLC_API Reader {
  public:
-  struct Impl;
-  explicit Reader(std::shared_ptr<Impl> impl);
+  // Yields what is pushed to `queue`, which can have only one reader.
+  Reader(std::vector<std::string> names, const BatchQueue& queue);
 
   // The variables that the tensors of a batch are for.
   const std::vector<std::string>& names() const;
 
   // Replaces `batch` with the next one, reusing its memory. False at the end. A producer's error
-  // is thrown after the batches that came before it.
+  // is thrown after the batches that came before it, and again by every later call.
   bool Next(Batch& batch, const Poll& poll = {});
 
   // From now on, a thread prepares the next batch while the caller uses this one. The order does
   // not change, and a second call does nothing.
   void DoubleBuffer();
 
-  // Ends the pass and releases its threads and files.
+  // Ends the pass and releases its threads and files. A Next that is waiting returns false.
   void Close();
 
+  // For the library's own use.
+  Reader(std::vector<std::string> names, std::shared_ptr<BatchSource> source);
+
  private:
+  struct Impl;
   std::shared_ptr<Impl> impl_;
 };
 

@@ -1,0 +1,21 @@
+// What stands behind a Reader.
+#pragma once
+
+#include "paddle_lite_core/error.h"
+#include "paddle_lite_core/reader.h"
+
+namespace plc {
+
+// Its destructor stops and joins any threads that it has.
+class BatchSource {
+ public:
+  virtual ~BatchSource() = default;
+
+  // As Reader::Next. An exception from `poll` loses no batch.
+  virtual bool Next(Batch& batch, const Poll& poll) = 0;
+
+  // From any thread: Next waits no more, now or later. What it then gives is to be discarded.
+  virtual void Cancel() = 0;
+};
+
+}  // namespace plc

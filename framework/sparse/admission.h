@@ -8,6 +8,9 @@
 namespace plc {
 
 struct Admission {
+  // A table counts in floats, which are exact up to here.
+  static constexpr int64_t kMaxCount = int64_t{1} << 24;
+
   enum Kind : uint8_t { kAlways, kCount, kProbability, kShowClick };
   Kind kind = kAlways;
   int64_t count = 0;

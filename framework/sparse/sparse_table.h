@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/base/random.h"
 #include "framework/sparse/admission.h"
@@ -13,6 +15,8 @@
 namespace plc {
 
 struct TableSpec {
+  static constexpr int64_t kMaxWidth = int64_t{1} << 20;
+
   int64_t width = 0;
   Distribution initial = {};
   // Made from the seed and the table's name. An id's first row depends on nothing else.
@@ -27,14 +31,30 @@ struct Sightings {
   std::span<const float> clicks = {};
 };
 
+// What training has left in a table, besides its records.
+struct TableHistory {
+  int64_t steps = 0;
+  std::string optimizer = {};
+  std::vector<float> initial_state = {};  // As given to UseOptimizer.
+};
+
+// All that a table holds for one id.
+struct TableRecord {
+  int64_t id = 0;
+  // Occurrences until admission or, under kShowClick, ten times the score so far.
+  float tally = 0;
+  const float* row = nullptr;  // The weights, then the optimizer state. Null while the id waits.
+};
+
 // Const methods may run on many threads at once, and so may FindRows. The others need the table
 // to themselves. A step pulls, then reserves, and then admits and updates, which cannot fail.
 class SparseTable {
  public:
-  explicit SparseTable(const TableSpec& spec);
+  explicit SparseTable(const TableSpec& spec, const TableHistory& history = {});
   ~SparseTable();
 
   const TableSpec& spec() const;
+  const TableHistory& history() const;
   int64_t rows() const;
   int64_t waiting() const;
   int64_t bytes() const;
@@ -55,6 +75,13 @@ class SparseTable {
   // Points rows[i] at the weights of ids[i], which its optimizer state follows, or at null if it
   // has no row. The pointers are valid until Reserve or UseOptimizer.
   void FindRows(std::span<const int64_t> ids, float** rows) noexcept;
+
+  // Hands every record to `visit`, a few at a time, in no particular order.
+  void Export(const std::function<void(std::span<const TableRecord>)>& visit) const;
+  // Call before Import, with the number of records to come.
+  void Expect(int64_t records);
+  // Adds copies of exported records. Throws kBadData, having added some, if an id is already here.
+  void Import(std::span<const TableRecord> records);
 
  private:
   struct Impl;

@@ -1,0 +1,71 @@
+#include "paddle_lite_core/src/gradient_paths.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "framework/base/shape.h"
+
+namespace plc {
+namespace {
+
+bool ReadsOnlyShape(const OpSpec& op) {
+  return op.type == "fill_any_like" || op.type == "fill_zeros_like" ||
+         op.type == "fill_constant_batch_size_like";
+}
+
+bool IsSparseLookup(const OpSpec& op) {
+  return (op.type == "lookup_table" || op.type == "lookup_table_v2") && HasFlag(op, "is_sparse");
+}
+
+// Updates happen after the step's gradients are taken, so they lie on no path.
+bool IsOnPaths(const OpSpec& op) { return IsForward(op) || op.type == "gradients"; }
+
+struct Walk {
+  const ProgramData& program;
+  NameSet constants;
+  NameSet pending = {};  // Have a gradient to pass on to the op that wrote them.
+  GradientPaths paths = {};
+
+  void Reach(int block, const std::string& name, bool is_dense) {
+    const VarSpec* var = program.FindVar(block, name);
+    if (!var || !IsFloat(var->dtype) || var->stop_gradient || constants.contains(name)) return;
+    pending.insert(name);
+    paths.reached.insert(name);
+    if (is_dense) paths.dense.insert(name);
+  }
+
+  // A nested block may run many times or never, so what it overwrites stays pending.
+  void Visit(int block, bool is_nested) {
+    const std::vector<OpSpec>& ops = program.block(block).ops;
+    for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+      if (!IsOnPaths(*op)) continue;
+      const std::vector<int> subs = SubBlocks(*op);
+      for (const int sub : subs) {
+        for (size_t before = 0; std::exchange(before, pending.size()) != pending.size();) {
+          Visit(sub, true);
+        }
+      }
+      if (!subs.empty()) continue;
+      bool is_reached = false;
+      for (const std::string& name : OutputNames(*op)) {
+        is_reached |= is_nested ? pending.contains(name) : pending.erase(name) > 0;
+      }
+      if (!is_reached || ReadsOnlyShape(*op)) continue;
+      for (const std::string& name : InputNames(*op)) Reach(block, name, !IsSparseLookup(*op));
+    }
+  }
+};
+
+}  // namespace
+
+GradientPaths FindGradientPaths(const ProgramData& program, int block,
+                                std::span<const std::string> targets,
+                                std::span<const std::string> constants) {
+  CheckBlocks(program);
+  Walk walk{program, NameSet(constants.begin(), constants.end())};
+  for (const std::string& target : targets) walk.Reach(block, target, true);
+  walk.Visit(block, false);
+  return std::move(walk.paths);
+}
+
+}  // namespace plc

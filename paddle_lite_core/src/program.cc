@@ -1,0 +1,73 @@
+#include "paddle_lite_core/program.h"
+
+#include <utility>
+
+#include "framework/base/error.h"
+#include "framework/program/blocks.h"
+#include "framework/program/file_errors.h"
+#include "framework/program/program_codec.h"
+#include "framework/program/program_data.h"
+#include "framework/program/prune.h"
+
+namespace plc {
+namespace {
+
+void RequireOp(const ProgramData& program, int index, int block) {
+  Require(index >= 0 && index < program.block(block).ops.size(), "block ", block, " has no op ",
+          index);
+}
+
+}  // namespace
+
+Program::Program() : data_(std::make_shared<ProgramData>()) {}
+Program::Program(ProgramData data) : data_(std::make_shared<ProgramData>(std::move(data))) {}
+
+Program Program::Parse(std::string_view bytes) {
+  try {
+    return Program(DecodeProgram(bytes));
+  } catch (...) {
+    RethrowIn("cannot read the program");
+  }
+}
+
+std::string Program::Serialize() const { return EncodeProgram(*data_); }
+
+Program Program::Clone() const { return Program(*data_); }
+Program Program::CloneForTest() const { return Program(ForTest(*data_)); }
+
+int Program::block_count() const { return data_->block_count(); }
+int Program::parent_of(int block) const { return data_->block(block).parent; }
+
+int Program::AddBlock(int parent) {
+  int depth = 0;
+  for (int block = parent; block >= 0; block = parent_of(block)) ++depth;
+  Require(depth <= kMaxBlockDepth, "blocks can be nested at most ", kMaxBlockDepth, " deep");
+  return data_->AddBlock(parent);
+}
+
+void Program::SetVar(const VarSpec& var, int block) { data_->SetVar(block, var); }
+
+std::optional<VarSpec> Program::FindVar(std::string_view name, int block) const {
+  const VarSpec* var = data_->FindVar(block, name);
+  return var == nullptr ? std::nullopt : std::optional(*var);
+}
+
+std::vector<VarSpec> Program::vars(int block) const {
+  const auto& vars = data_->block(block).vars;
+  return {vars.begin(), vars.end()};
+}
+
+void Program::RemoveOp(int index, int block) {
+  RequireOp(*data_, index, block);
+  std::vector<OpSpec>& ops = data_->MutableOps(block);
+  ops.erase(ops.begin() + index);
+}
+
+int Program::op_count(int block) const { return static_cast<int>(data_->block(block).ops.size()); }
+
+OpSpec Program::op(int index, int block) const {
+  RequireOp(*data_, index, block);
+  return data_->block(block).ops[index];
+}
+
+}  // namespace plc

@@ -17,10 +17,10 @@ inline constexpr size_t kNumberPadding = 8;
 
 // Every spelling. An int64 may also be written unsigned, up to 2^64 - 1, and keeps those bits.
 // Infinity and NaN are not numbers.
-const char* ReadAnyNumber(const char* text, int64_t& value);
-const char* ReadAnyNumber(const char* text, int32_t& value);
-const char* ReadAnyNumber(const char* text, float& value);
-const char* ReadAnyNumber(const char* text, double& value);
+[[gnu::cold]] const char* ReadAnyNumber(const char* text, int64_t& value);
+[[gnu::cold]] const char* ReadAnyNumber(const char* text, int32_t& value);
+[[gnu::cold]] const char* ReadAnyNumber(const char* text, float& value);
+[[gnu::cold]] const char* ReadAnyNumber(const char* text, double& value);
 
 namespace number_text {
 

@@ -97,7 +97,7 @@ class SlotFileReader final : public BlockSource {
     } else if (file.ended && file.chunks.empty()) {
       files_.pop_front();
     }
-    work_ready_.notify_one();
+    work_ready_.notify_all();
     return std::move(chunk.parsed.samples);
   }
 
@@ -106,9 +106,9 @@ class SlotFileReader final : public BlockSource {
   File* FindWork() {
     const bool may_look_ahead = cost_ / spec_.threads < spec_.lookahead_bytes;
     for (File* file : open_) {
-      const bool is_needed =
-          file == &files_.front() && file->cost / spec_.threads < 4 * kChunkBytes;
-      if (!file->busy && (is_needed || may_look_ahead)) return file;
+      const bool has_room =
+          file == &files_.front() ? file->cost / spec_.threads < 4 * kChunkBytes : may_look_ahead;
+      if (has_room && !file->busy) return file;
     }
     if (started_ == spec_.paths.size() || open_.size() == spec_.threads) return nullptr;
     if (!files_.empty() && !may_look_ahead) return nullptr;

@@ -43,85 +43,88 @@ template <typename... Parts>
   Fail(ErrorCode::kBadData, "slot '", slot.name, "': ", parts...);
 }
 
-// Walks over lines, and writes their samples. `text` is never at a blank between calls.
+// The start of the token after one that ends at `end`. Null if no token can end there.
+[[gnu::always_inline]] inline const char* NextToken(const char* end) {
+  if (end == nullptr) return nullptr;
+  if (end[0] == ' ' && end[1] > ' ') [[likely]] {
+    return end + 1;
+  }
+  return EndsToken(*end) ? SkipBlanks(end) : nullptr;
+}
+
+struct Count {
+  int64_t values;
+  const char* next;
+};
+
+[[gnu::noinline]] Count ReadCount(const Slot& slot, const char* token) {
+  if (IsLineEnd(*token)) Refuse(slot, "the line ends before this slot");
+  int64_t values = 0;
+  const char* next = NextToken(ReadNumber(token, values));
+  if (*token == '-' || next == nullptr) {
+    Refuse(slot, "expected the number of values, found ", Quote(token));
+  }
+  if (values < 0 || values > kMaxSlotValues) {
+    Refuse(slot, "the count ", Quote(token), " is over the limit of ", kMaxSlotValues, " values");
+  }
+  return {values, next};
+}
+
+[[noreturn, gnu::cold]] void RefuseCount(const Slot& slot, int64_t count) {
+  Refuse(slot, "the count is ", count, ", but the shape ", slot.shape, " needs ", slot.width,
+         "; a slot whose length varies needs lod_level=1");
+}
+
+[[noreturn, gnu::cold]] void RefuseValue(const Slot& slot, const char* token, int64_t missing) {
+  if (IsLineEnd(*token)) Refuse(slot, "the line ends ", missing, " value(s) short of the count");
+  Refuse(slot, "expected ", Expected(slot.dtype), ", found ", Quote(token));
+}
+
+// Where the next token is read, and the next value written.
 struct Cursor {
   const char* text;
   std::byte* out;
-
-  template <typename T>
-  void Write(T value) {
-    std::memcpy(out, &value, sizeof value);
-    out += sizeof value;
-  }
-
-  // Moves past a token that ends at `end`. False, without moving, if it does not end there.
-  [[gnu::always_inline]] bool Accept(const char* end) {
-    if (end == nullptr) return false;
-    if (end[0] == ' ' && end[1] > ' ') [[likely]] {
-      text = end + 1;
-      return true;
-    }
-    if (!EndsToken(*end)) return false;
-    text = SkipBlanks(end);
-    return true;
-  }
-
-  [[gnu::always_inline]] int64_t ReadCount(const Slot& slot) {
-    int64_t count = *text - '0';
-    if (count >= 0 && count <= 9 && Accept(text + 1)) [[likely]] {
-      return count;
-    }
-    const char* token = text;
-    if (IsLineEnd(*token)) Refuse(slot, "the line ends before this slot");
-    if (*token == '-' || !Accept(ReadNumber(token, count))) {
-      Refuse(slot, "expected the number of values, found ", Quote(token));
-    }
-    if (count < 0 || count > kMaxSlotValues) {
-      Refuse(slot, "the count ", Quote(token), " is over the limit of ", kMaxSlotValues, " values");
-    }
-    return count;
-  }
-
-  template <typename T>
-  [[gnu::always_inline]] void ReadValues(const Slot& slot, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      T value;
-      if (!Accept(ReadNumber(text, value))) [[unlikely]] {
-        RefuseValue(slot, text, i, count);
-      }
-      Write(value);
-    }
-  }
-
-  [[noreturn]] static void RefuseValue(const Slot& slot, const char* token, int64_t index,
-                                       int64_t count) {
-    if (IsLineEnd(*token)) Refuse(slot, "the line ends after ", index, " of ", count, " values");
-    Refuse(slot, "expected ", Expected(slot.dtype), ", found ", Quote(token));
-  }
-
-  [[noreturn]] static void RefuseCount(const Slot& slot, int64_t count) {
-    Refuse(slot, "the count is ", count, ", but the shape ", slot.shape, " needs ", slot.width,
-           "; a slot whose length varies needs lod_level=1");
-  }
 };
+
+template <typename T>
+std::byte* Write(std::byte* out, T value) {
+  std::memcpy(out, &value, sizeof value);
+  return out + sizeof value;
+}
+
+// Inlined four times over into its caller, this runs out of registers and is much slower.
+template <typename T>
+[[gnu::noinline]] Cursor ReadSlot(const Slot& slot, Cursor cursor) {
+  auto [text, out] = cursor;
+  const bool one_digit = text[0] >= '0' && text[0] <= '9' && text[1] == ' ' && text[2] > ' ';
+  const Count count = one_digit ? Count{text[0] - '0', text + 2} : ReadCount(slot, text);
+  if (slot.ragged) {
+    out = Write(out, static_cast<SlotCount>(count.values));
+  } else if (count.values != slot.width) {
+    RefuseCount(slot, count.values);
+  }
+  text = count.next;
+  for (int64_t left = count.values; left > 0; --left) {
+    T value;
+    const char* next = NextToken(ReadNumber(text, value));
+    if (next == nullptr) RefuseValue(slot, text, left);
+    out = Write(out, value);
+    text = next;
+  }
+  return {text, out};
+}
 
 // Returns the cursor at the end of the line.
 Cursor ReadSample(std::span<const Slot> slots, Cursor cursor) {
   for (const Slot& slot : slots) {
-    const int64_t count = cursor.ReadCount(slot);
-    if (slot.ragged) {
-      cursor.Write(static_cast<SlotCount>(count));
-    } else if (count != slot.width) {
-      Cursor::RefuseCount(slot, count);
-    }
     if (slot.dtype == DType::kInt64) {
-      cursor.ReadValues<int64_t>(slot, count);
+      cursor = ReadSlot<int64_t>(slot, cursor);
     } else if (slot.dtype == DType::kFloat32) {
-      cursor.ReadValues<float>(slot, count);
+      cursor = ReadSlot<float>(slot, cursor);
     } else if (slot.dtype == DType::kInt32) {
-      cursor.ReadValues<int32_t>(slot, count);
+      cursor = ReadSlot<int32_t>(slot, cursor);
     } else {
-      cursor.ReadValues<double>(slot, count);
+      cursor = ReadSlot<double>(slot, cursor);
     }
   }
   if (!IsLineEnd(*cursor.text)) {

@@ -9,6 +9,7 @@ function(plc_test area)
   add_executable(${area}_test ${sources})
   target_link_libraries(${area}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_include_directories(${area}_test PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${area}_test PRIVATE PLC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Optimising test bodies only costs build time.
   target_compile_options(${area}_test PRIVATE -O0)
   # Beside the back ends, which a test that links the objects looks for next to itself.
@@ -16,8 +17,8 @@ function(plc_test area)
   add_test(NAME ${area} COMMAND ${area}_test)
 endfunction()
 
-plc_test(reader plc_base plc_reader)
-plc_test(sparse plc_base plc_sparse)
+plc_test(reader ${PLC_FOLDERS})
+plc_test(sparse plc_base plc_program plc_sparse)
 plc_test(program plc_base plc_program)
 plc_test(core ${PLC_FOLDERS})
 plc_test(api paddle_lite_core)

@@ -21,4 +21,6 @@ plc_test(reader ${PLC_FOLDERS})
 plc_test(sparse plc_base plc_program plc_sparse)
 plc_test(program plc_base plc_program)
 plc_test(core ${PLC_FOLDERS})
-plc_test(api paddle_lite_core)
+# This one stands for a host that has its own glog and the full protobuf.
+find_library(PLC_GLOG glog REQUIRED)
+plc_test(api paddle_lite_core ${PLC_GLOG} protobuf::libprotobuf)

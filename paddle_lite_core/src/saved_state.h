@@ -1,0 +1,56 @@
+// Moves a program's persistable variables out of a scope and into one, checked against their
+// declarations.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "framework/program/program_data.h"
+#include "framework/program/tensor_file.h"
+#include "framework/runtime/state_store.h"
+
+namespace plc {
+
+// The variables of a program that have values in a scope, by name.
+struct Persistables {
+  explicit Persistables(const ProgramData& program);
+
+  std::map<std::string, const VarSpec*> tensors;
+  std::map<std::string, const VarSpec*> tables;
+};
+
+// Borrows the values, and keeps writers (but not readers) out of the store while it lives.
+class StateSnapshot {
+ public:
+  // One Error lists every variable that is missing or unlike its declaration.
+  StateSnapshot(const Persistables& vars, StateStore& store);
+
+  std::map<std::string, TensorView> tensors;
+  std::map<std::string, const SparseTable*> tables;
+
+ private:
+  StateStore::WriteLock lock_;
+};
+
+// Collects loaded values, and what is wrong with them.
+class LoadedState {
+ public:
+  void Add(const VarSpec& var, StoredTensor tensor);
+  void Add(const VarSpec& var, std::unique_ptr<SparseTable> table);
+  void AddMissing(const VarSpec& var);
+
+  // Throws one Error that lists every difference from the declarations, if there is any.
+  void Check() const;
+  // Checks, then sets all the values as one step.
+  void MoveInto(StateStore& store);
+
+ private:
+  void Add(const VarSpec& var, State state);
+
+  std::map<std::string, State> states_;
+  std::vector<std::string> differences_;
+  bool only_missing_ = true;
+};
+
+}  // namespace plc

@@ -1,0 +1,93 @@
+"""Saves and loads the global scope's training state, and inference models; see docs/files.md."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from paddle_lite_core import _core
+from paddle_lite_core.errors import UnsupportedError, refuse_options
+from paddle_lite_core.framework.program import Program, default_main_program
+from paddle_lite_core.framework.scope import global_scope
+from paddle_lite_core.framework.variable import Variable, names_of
+from paddle_lite_core.static.compiler import CompiledProgram
+
+Path: TypeAlias = str | os.PathLike[str]
+Variables: TypeAlias = Variable | str | Iterable[Variable | str]
+
+_PICKLE_PROTOCOL = 4
+
+
+def save(
+    program: Program | CompiledProgram, model_path: Path, protocol: int = 4, **configs: Any
+) -> None:
+    """Writes the program's parameters, optimizer state and tables, and the random state.
+
+    The files are `model_path` plus .pdparams, .pdopt, .pdmodel and, with tables, .plctables.
+    Together they replace the previous save atomically.
+    """
+    if configs.pop("pickle_protocol", protocol) != _PICKLE_PROTOCOL:
+        raise UnsupportedError(f"save: the option 'protocol' must be {_PICKLE_PROTOCOL}")
+    refuse_options("save", **configs)
+    _core.save(_desc(program), global_scope().core, os.fsencode(model_path))
+
+
+def load(
+    program: Program | CompiledProgram,
+    model_path: Path,
+    executor: object = None,
+    var_list: Variables | None = None,
+) -> None:
+    """Sets every persistable variable of `program` from what `save`, ours or Paddle's, wrote.
+
+    After an error the scope is unchanged. As in Paddle, `executor` and `var_list` have no effect
+    on files of this format. No code in a pickle is ever run.
+    """
+    prefix, suffix = os.path.splitext(os.fsencode(model_path))
+    if suffix not in (b".pdparams", b".pdopt", b".pdmodel"):
+        prefix += suffix
+    _core.load(_desc(program), global_scope().core, prefix)
+
+
+def save_inference_model(
+    path_prefix: Path,
+    feed_vars: Variables,
+    fetch_vars: Variables,
+    executor: object,
+    *,
+    program: Program | CompiledProgram | None = None,
+    clip_extra: bool = True,
+    legacy_format: bool = False,
+    **kwargs: Any,
+) -> None:
+    """Writes what computes `fetch_vars` from `feed_vars`, in test mode, with its parameters.
+
+    The files are `path_prefix` plus .pdmodel, .pdiparams and, with tables, .plcitables. Together
+    they replace the previous save atomically. `clip_extra` and `legacy_format` choose between
+    spellings of the same model in Paddle; here there is one.
+    """
+    refuse_options("save_inference_model", **kwargs)
+    _core.save_inference_model(
+        _desc(default_main_program() if program is None else program),
+        names_of(feed_vars),
+        names_of(fetch_vars),
+        global_scope().core,
+        os.fsencode(path_prefix),
+    )
+
+
+def load_inference_model(path_prefix: Path, executor: object, **kwargs: Any) -> list[Any]:
+    """Loads a model's parameters and tables, and returns [program, feed names, fetch variables].
+
+    After an error the scope is unchanged.
+    """
+    refuse_options("load_inference_model", **kwargs)
+    desc, feeds, fetches = _core.load_inference_model(global_scope().core, os.fsencode(path_prefix))
+    program = Program(desc)
+    return [program, feeds, [program.global_block().var(name) for name in fetches]]
+
+
+def _desc(program: Program | CompiledProgram) -> _core.Program:
+    plain = program._program if isinstance(program, CompiledProgram) else program
+    if not isinstance(plain, Program):
+        raise TypeError(f"expected a Program, not {type(program).__name__}")
+    return plain.desc

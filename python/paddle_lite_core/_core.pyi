@@ -1,0 +1,259 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+__version__: str
+
+# bindings/tensor.cc
+
+class LoDTensor:
+    def set(self, array: ArrayLike, place: object = None) -> None: ...
+    def lod(self) -> list[list[int]]: ...
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None: ...
+    def recursive_sequence_lengths(self) -> list[list[int]]: ...
+    def set_recursive_sequence_lengths(
+        self, recursive_sequence_lengths: Sequence[Sequence[int]]
+    ) -> None: ...
+    def has_valid_recursive_sequence_lengths(self) -> bool: ...
+    def shape(self) -> list[int]: ...
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]: ...
+
+# bindings/program.cc
+
+class VarKind:
+    LOD_TENSOR: ClassVar[VarKind]
+    SELECTED_ROWS: ClassVar[VarKind]
+    READER: ClassVar[VarKind]
+    FEED_MINIBATCH: ClassVar[VarKind]
+    FETCH_LIST: ClassVar[VarKind]
+    STEP_SCOPES: ClassVar[VarKind]
+    LOD_TENSOR_ARRAY: ClassVar[VarKind]
+    RAW: ClassVar[VarKind]
+    name: str
+
+class VarSpec:
+    name: str
+    kind: VarKind
+    dtype: str
+    shape: list[int]
+    lod_level: int
+    persistable: bool
+    is_parameter: bool
+    stop_gradient: bool
+    check_feed: bool
+
+class BlockRef:
+    id: int
+    def __init__(self, index: int, /) -> None: ...
+
+class VarRefs:
+    names: list[str]
+    def __init__(self, names: list[str], is_list: bool, /) -> None: ...
+
+class OpSpec:
+    type: str
+    inputs: dict[str, list[str]]
+    outputs: dict[str, list[str]]
+    attrs: dict[str, Any]
+    source: str
+    def __init__(
+        self,
+        type: str,
+        inputs: dict[str, list[str]],
+        outputs: dict[str, list[str]],
+        attrs: dict[str, Any],
+        source: str,
+        /,
+    ) -> None: ...
+
+class Program:
+    @staticmethod
+    def parse(data: bytes, /) -> Program: ...
+    def serialize_to_string(self) -> bytes: ...
+    def clone(self) -> Program: ...
+    def clone_for_test(self) -> Program: ...
+    def block_count(self) -> int: ...
+    def parent_of(self, block: int, /) -> int: ...
+    def add_block(self, parent: int, /) -> int: ...
+    def set_var(self, var: VarSpec, block: int, /) -> None: ...
+    def find_var(self, name: str, block: int, /) -> VarSpec | None: ...
+    def vars(self, block: int, /) -> list[VarSpec]: ...
+    def append_op(self, op: OpSpec, block: int, /) -> None: ...
+    def insert_op(self, index: int, op: OpSpec, block: int, /) -> None: ...
+    def remove_op(self, index: int, block: int, /) -> None: ...
+    def op_count(self, block: int, /) -> int: ...
+    def op(self, index: int, block: int, /) -> OpSpec: ...
+    def check_supported(self) -> None: ...
+
+# bindings/scope.cc
+
+class TableStats:
+    width: int
+    rows: int
+    waiting: int
+    bytes: int
+
+class Scope:
+    def has(self, name: str, /) -> bool: ...
+    def is_table(self, name: str, /) -> bool: ...
+    def names(self) -> list[str]: ...
+    def set(self, name: str, value: ArrayLike, /) -> None: ...
+    def get(self, name: str, /) -> LoDTensor: ...
+    def get_array(self, name: str, /) -> NDArray[Any]: ...
+    def erase(self, name: str, /) -> None: ...
+    def stats_of(self, table: str, /) -> TableStats: ...
+    def rows_of(self, table: str, ids: ArrayLike, /) -> NDArray[Any]: ...
+    def seed(self, seed: int, /) -> None: ...
+
+# bindings/executor.cc
+
+class GradientScale:
+    BY_ROWS: ClassVar[GradientScale]
+    ONE: ClassVar[GradientScale]
+
+class BuildOptions:
+    double_buffer: bool
+    fuse_lookups: bool
+    fuse_softmax_loss: bool
+    eliminate_common: bool
+    fold_constants: bool
+    fuse_epilogues: bool
+    fuse_elementwise: bool
+    fuse_optimizers: bool
+    channels_last: bool
+    bucket_all_reduce: bool
+    in_place: bool
+    reuse_memory: bool
+    tuned_kernels: bool
+    gradient_scale: GradientScale
+
+class PlanReport:
+    kernels: int
+    lookups: int
+    fused_lookups: int
+    fused_ops: int
+    in_place_ops: int
+    all_reduces: int
+    arena_bytes: int
+    unshared_bytes: int
+    double_buffered: bool
+    compilations: int
+    arena_layouts: int
+    graph: str
+
+class Executor:
+    def __init__(self, threads: int, build: BuildOptions, /) -> None: ...
+    def run(
+        self,
+        program: Program,
+        scope: Scope,
+        feed: Mapping[Any, Any],
+        fetch: object,
+        as_numpy: bool,
+        /,
+    ) -> list[Any]: ...
+    def report(self) -> PlanReport: ...
+
+class ParallelExecutor(Executor):
+    def __init__(self, replicas: int, threads: int, build: BuildOptions, /) -> None: ...
+    def replicas(self) -> int: ...
+    def run_replicas(
+        self,
+        program: Program,
+        scope: Scope,
+        feeds: Sequence[Mapping[Any, Any]],
+        fetch: object,
+        as_numpy: bool,
+        merged: bool,
+        /,
+    ) -> list[Any]: ...
+
+# bindings/training.cc
+
+class GradientOptions:
+    def __init__(
+        self, target_gradients: list[str], no_gradient: list[str], block: int, source: str, /
+    ) -> None: ...
+
+class ParamGrad:
+    parameter: str
+    gradient: str
+    def __init__(
+        self, parameter: str, gradient: str, rate_factor: float, l2_decay: float, /
+    ) -> None: ...
+
+class Sgd: ...
+
+class Momentum:
+    def __init__(self, momentum: float, nesterov: bool, /) -> None: ...
+
+class Adagrad:
+    def __init__(self, epsilon: float, initial_accumulator: float, /) -> None: ...
+
+class Adam:
+    def __init__(self, beta1: float, beta2: float, epsilon: float, lazy: bool, /) -> None: ...
+
+def append_gradients(
+    program: Program, targets: list[str], inputs: list[str], options: GradientOptions, /
+) -> list[str]: ...
+def append_backward(
+    program: Program, loss: str, parameters: list[str] | None, options: GradientOptions, /
+) -> list[ParamGrad]: ...
+def append_optimizer(
+    main: Program,
+    startup: Program,
+    gradients: list[ParamGrad],
+    rule: Sgd | Momentum | Adagrad | Adam,
+    rate: float,
+    rate_variable: str,
+    source: str,
+    /,
+) -> str: ...
+
+# bindings/reader.cc
+
+class BatchQueue:
+    def __init__(self, capacity: int, /) -> None: ...
+    def push(self, specs: Sequence[VarSpec], values: Sequence[Any], /) -> bool: ...
+    def close(self) -> None: ...
+    def fail(self, error: BaseException, /) -> None: ...
+
+class Reader:
+    def __init__(self, names: list[str], queue: BatchQueue, /) -> None: ...
+    def next(self) -> list[LoDTensor] | None: ...
+    def double_buffer(self) -> None: ...
+    def close(self) -> None: ...
+
+class Dataset:
+    def __init__(
+        self, files: list[bytes], slots: list[VarSpec], pipe_command: str, threads: int, /
+    ) -> None: ...
+    def read(
+        self, batch_size: int, shuffle: bool = False, seed: int = 0, epoch: int = 0
+    ) -> Reader: ...
+    def load_into_memory(self) -> None: ...
+    def samples_in_memory(self) -> int: ...
+
+def run_pass(
+    executor: Executor,
+    program: Program,
+    scope: Scope,
+    reader: Reader,
+    fetch: list[str],
+    period: int,
+    report: Callable[[int, list[NDArray[Any]]], object],
+    /,
+) -> int: ...
+def set_reader(scope: Scope, name: str, reader: Reader, /) -> None: ...
+def erase_reader(scope: Scope, name: str, /) -> None: ...
+def save(program: Program, scope: Scope, prefix: bytes, /) -> None: ...
+def load(program: Program, scope: Scope, prefix: bytes, /) -> None: ...
+def save_inference_model(
+    program: Program, feeds: list[str], fetches: list[str], scope: Scope, prefix: bytes, /
+) -> None: ...
+def load_inference_model(
+    scope: Scope, prefix: bytes, /
+) -> tuple[Program, list[str], list[str]]: ...

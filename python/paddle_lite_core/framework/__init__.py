@@ -1,0 +1,1 @@
+"""Programs, variables and scopes: what the rest of the package is built from."""

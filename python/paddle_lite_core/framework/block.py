@@ -1,0 +1,176 @@
+"""Views of a program's blocks and ops. The C++ program holds the data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from paddle_lite_core import _core
+from paddle_lite_core.errors import NotFoundError
+from paddle_lite_core.framework import unique_name
+from paddle_lite_core.framework.dtypes import DType, DTypeLike, as_dtype
+from paddle_lite_core.framework.source import caller
+from paddle_lite_core.framework.variable import Parameter, Variable, names_of
+
+if TYPE_CHECKING:
+    from paddle_lite_core.framework.program import Program
+
+Slots: TypeAlias = Mapping[str, Variable | str | Sequence[Variable | str] | None]
+
+
+class Operator:
+    """A read-only description of one op."""
+
+    def __init__(self, block: Block, spec: _core.OpSpec) -> None:
+        self.block = block
+        self.type = spec.type
+        self.source = spec.source
+        self._spec = spec
+
+    def input(self, name: str) -> list[str]:
+        return self._spec.inputs.get(name, [])
+
+    def output(self, name: str) -> list[str]:
+        return self._spec.outputs.get(name, [])
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(self._spec.inputs)
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self._spec.outputs)
+
+    @property
+    def input_arg_names(self) -> list[str]:
+        return [name for names in self._spec.inputs.values() for name in names]
+
+    @property
+    def output_arg_names(self) -> list[str]:
+        return [name for names in self._spec.outputs.values() for name in names]
+
+    @property
+    def attr_names(self) -> list[str]:
+        return list(self._spec.attrs)
+
+    def has_attr(self, name: str) -> bool:
+        return name in self._spec.attrs
+
+    def attr(self, name: str) -> Any:
+        return self._spec.attrs[name]
+
+    def all_attrs(self) -> dict[str, Any]:
+        return self._spec.attrs
+
+    def __repr__(self) -> str:
+        return f"{self._spec.outputs} = {self.type}({self._spec.inputs}, {self._spec.attrs})"
+
+
+class Block:
+    """A list of ops, and the variables that it declares."""
+
+    def __init__(self, program: Program, idx: int) -> None:
+        self.program = program
+        self.idx = idx
+        self._handles: dict[str, Variable] = {}
+
+    @property
+    def parent_idx(self) -> int:
+        return self.program.desc.parent_of(self.idx)
+
+    @property
+    def vars(self) -> dict[str, Variable]:
+        """This block's own variables, in order of declaration."""
+        return {spec.name: self._handle(spec) for spec in self.program.desc.vars(self.idx)}
+
+    @property
+    def ops(self) -> list[Operator]:
+        desc = self.program.desc
+        return [Operator(self, desc.op(i, self.idx)) for i in range(desc.op_count(self.idx))]
+
+    def has_var(self, name: str) -> bool:
+        """Whether this block itself declares `name`."""
+        if name in self._handles:
+            return True
+        if self.idx == 0:
+            return self.program.desc.find_var(name, 0) is not None
+        return name in self.vars
+
+    def var(self, name: str) -> Variable:
+        """The variable that `name` means here: this block's, or an enclosing block's."""
+        spec = self.program.desc.find_var(name, self.idx)
+        if spec is None:
+            raise NotFoundError(f"the program has no variable '{name}'")
+        if self.has_var(name):
+            return self._handle(spec)
+        return self.program.block(self.parent_idx).var(name)
+
+    def all_parameters(self) -> list[Parameter]:
+        return [variable for variable in self.vars.values() if isinstance(variable, Parameter)]
+
+    def create_var(
+        self,
+        name: str | None = None,
+        shape: Sequence[int | None] | None = None,
+        dtype: DTypeLike | None = None,
+        lod_level: int | None = None,
+        type: _core.VarKind = _core.VarKind.LOD_TENSOR,
+        persistable: bool = False,
+        stop_gradient: bool = False,
+        need_check_feed: bool = False,
+        is_parameter: bool = False,
+    ) -> Variable:
+        """Declares a variable, in place of any that has the same name in this block."""
+        spec = _core.VarSpec()
+        spec.name = name or unique_name.generate("_generated_var")
+        spec.kind = type
+        spec.shape = [-1 if size is None else size for size in (() if shape is None else shape)]
+        spec.dtype = as_dtype(dtype).name
+        spec.lod_level = lod_level or 0
+        spec.persistable = persistable
+        spec.stop_gradient = stop_gradient
+        spec.check_feed = need_check_feed
+        spec.is_parameter = is_parameter
+        self.program.desc.set_var(spec, self.idx)
+        return self._handle(spec)
+
+    def append_op(
+        self,
+        type: str,
+        inputs: Slots | None = None,
+        outputs: Slots | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> Operator:
+        """Checks an op, infers its outputs' shapes and types, and adds it.
+
+        Slots and attributes that are None are left out. Numbers are stored in 32 bits where they
+        fit; an int64 or float64 array, 0-d or 1-d, is stored in 64.
+        """
+        values = {key: _attribute(v) for key, v in (attrs or {}).items() if v is not None}
+        spec = _core.OpSpec(type, _slot_names(inputs), _slot_names(outputs), values, caller())
+        self.program.desc.append_op(spec, self.idx)
+        return Operator(self, spec)
+
+    def _handle(self, spec: _core.VarSpec) -> Variable:
+        kind = Parameter if spec.is_parameter else Variable
+        if not isinstance(self._handles.get(spec.name), kind):
+            self._handles[spec.name] = kind(self, spec.name)
+        return self._handles[spec.name]
+
+    def __repr__(self) -> str:
+        lines = [f"    {item!r}" for item in (*self.vars.values(), *self.ops)]
+        return "\n".join([f"block {self.idx} {{", *lines, "}"])
+
+
+def _slot_names(slots: Slots | None) -> dict[str, list[str]]:
+    return {slot: names_of(value) for slot, value in (slots or {}).items() if value is not None}
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, DType):
+        return value.value
+    if isinstance(value, Block):
+        return _core.BlockRef(value.idx)
+    if isinstance(value, Variable):
+        return _core.VarRefs([value.name], False)
+    return value

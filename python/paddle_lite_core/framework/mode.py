@@ -1,0 +1,24 @@
+"""Paddle's switches between eager and static mode. Here, graphs are always static."""
+
+import contextlib
+from collections.abc import Iterator
+
+from paddle_lite_core.errors import UnsupportedError
+
+
+def enable_static() -> None:
+    """Does nothing: this is the only mode."""
+
+
+def disable_static(place: object = None) -> None:
+    raise UnsupportedError("disable_static: paddle_lite_core runs static graphs only")
+
+
+def in_dynamic_mode() -> bool:
+    return False
+
+
+@contextlib.contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Accepted for Paddle's sake, where it labels ops in pictures. It changes no name."""
+    yield

@@ -1,0 +1,113 @@
+"""Programs, and the default pair that new ops go into."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from paddle_lite_core import _core
+from paddle_lite_core.framework.block import Block
+from paddle_lite_core.framework.scope import Scope
+from paddle_lite_core.framework.variable import Parameter, Variable
+
+
+class Program:
+    """A static graph."""
+
+    def __init__(self, desc: _core.Program | None = None) -> None:
+        self.desc = desc or _core.Program()
+        # Called with the scope before each run; this is how a learning rate gets there.
+        self.before_run: list[Callable[[Scope], None]] = []
+        self._blocks: dict[int, Block] = {}
+        self._current = 0
+
+    @staticmethod
+    def parse_from_string(binary_str: bytes) -> Program:
+        """Reads a serialized ProgramDesc."""
+        return Program(_core.Program.parse(binary_str))
+
+    @property
+    def num_blocks(self) -> int:
+        return self.desc.block_count()
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [self.block(index) for index in range(self.num_blocks)]
+
+    def block(self, index: int) -> Block:
+        if index not in self._blocks:
+            if not 0 <= index < self.num_blocks:
+                raise IndexError(f"no block {index} in a program of {self.num_blocks}")
+            self._blocks[index] = Block(self, index)
+        return self._blocks[index]
+
+    def global_block(self) -> Block:
+        return self.block(0)
+
+    def current_block(self) -> Block:
+        """The block that new ops go into."""
+        return self.block(self._current)
+
+    @contextlib.contextmanager
+    def sub_block(self) -> Iterator[Block]:
+        """Makes a new child of the current block current, inside a `with` block."""
+        parent = self._current
+        self._current = self.desc.add_block(parent)
+        try:
+            yield self.current_block()
+        finally:
+            self._current = parent
+
+    def list_vars(self) -> Iterator[Variable]:
+        for block in self.blocks:
+            yield from block.vars.values()
+
+    def all_parameters(self) -> list[Parameter]:
+        return [parameter for block in self.blocks for parameter in block.all_parameters()]
+
+    def clone(self, for_test: bool = False) -> Program:
+        """A copy. With `for_test` it has no backward or update ops, and trains nothing."""
+        copy = Program(self.desc.clone_for_test() if for_test else self.desc.clone())
+        if not for_test:
+            copy.before_run = list(self.before_run)
+        originals = {parameter.name: parameter for parameter in self.all_parameters()}
+        for parameter in copy.all_parameters():
+            parameter.optimize_attr = dict(originals[parameter.name].optimize_attr)
+            parameter.regularizer = originals[parameter.name].regularizer
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Program:
+        return self.clone()
+
+    def __repr__(self) -> str:
+        return "\n".join(repr(block) for block in self.blocks)
+
+
+_main = Program()
+_startup = Program()
+
+
+def default_main_program() -> Program:
+    """The program that new ops go into."""
+    return _main
+
+
+def default_startup_program() -> Program:
+    """The program that initializes new parameters. Run it once, before the main one."""
+    return _startup
+
+
+@contextlib.contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Makes these the default programs inside a `with` block."""
+    global _main, _startup
+    for program in (main_program, startup_program or _startup):
+        if not isinstance(program, Program):
+            raise TypeError(f"program_guard takes Programs, not {type(program).__name__}")
+    previous = _main, _startup
+    _main, _startup = main_program, startup_program or _startup
+    try:
+        yield
+    finally:
+        _main, _startup = previous

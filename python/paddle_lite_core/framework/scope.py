@@ -1,0 +1,101 @@
+"""The state that programs read and update, and the seed of its random stream."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from paddle_lite_core import _core
+
+_live: "weakref.WeakSet[Scope]" = weakref.WeakSet()
+_seed: int | None = None
+
+
+class ScopeTensor:
+    """The value of one name in a scope. `np.array` of it copies the value as it is then."""
+
+    def __init__(self, scope: _core.Scope, name: str) -> None:
+        self._scope = scope
+        self._name = name
+
+    def set(self, array: ArrayLike, place: object = None) -> None:
+        self._scope.set(self._name, array)
+
+    def shape(self) -> list[int]:
+        return self._scope.get(self._name).shape()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = self._scope.get_array(self._name)
+        return array if dtype is None else array.astype(dtype)
+
+
+class ScopeVariable:
+    """A name in a scope."""
+
+    def __init__(self, scope: _core.Scope, name: str) -> None:
+        self._tensor = ScopeTensor(scope, name)
+
+    def get_tensor(self) -> ScopeTensor:
+        return self._tensor
+
+
+class Scope:
+    """Parameters, optimizer state and sparse tables, by name. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self.core = _core.Scope()
+        self.core.seed(int.from_bytes(os.urandom(8), "little") if _seed is None else _seed)
+        _live.add(self)
+
+    def find_var(self, name: str) -> ScopeVariable | None:
+        """None if the name has no value."""
+        return self.var(name) if self.core.has(name) else None
+
+    def var(self, name: str) -> ScopeVariable:
+        """The name need not have a value yet."""
+        return ScopeVariable(self.core, name)
+
+    def local_var_names(self) -> list[str]:
+        return self.core.names()
+
+    def erase(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.core.erase(name)
+
+    def table_stats(self, name: str) -> _core.TableStats:
+        """A sparse table's width, admitted ids (`rows`), `waiting` ids and bytes."""
+        return self.core.stats_of(name)
+
+    def table_rows(self, name: str, ids: ArrayLike) -> NDArray[Any]:
+        """A sparse table's rows for `ids`; zeros for an id that has none. Changes nothing."""
+        return self.core.rows_of(name, ids)
+
+
+_global = Scope()
+
+
+def global_scope() -> Scope:
+    """The scope that executors use unless they are given another."""
+    return _global
+
+
+@contextlib.contextmanager
+def scope_guard(scope: Scope) -> Iterator[None]:
+    """Makes `scope` the global one inside a `with` block."""
+    global _global
+    previous, _global = _global, scope
+    try:
+        yield
+    finally:
+        _global = previous
+
+
+def seed(seed: int) -> None:
+    """Restarts the random stream of every scope, and of those that are made later."""
+    global _seed
+    _seed = int(seed) % 2**64
+    for scope in _live:
+        scope.core.seed(_seed)

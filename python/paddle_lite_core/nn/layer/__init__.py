@@ -1,0 +1,1 @@
+"""Layers, one module for each family. They are public as `nn.*`."""

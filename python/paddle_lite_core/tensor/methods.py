@@ -1,0 +1,136 @@
+"""Gives Variable its operators and methods. The results of operators are named `tmp_N`."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from paddle_lite_core.errors import UnsupportedError
+from paddle_lite_core.framework import unique_name
+from paddle_lite_core.framework.block import Slots
+from paddle_lite_core.framework.builder import Call, emit
+from paddle_lite_core.framework.constants import fill_attrs, wide
+from paddle_lite_core.framework.dtypes import DType, DTypeLike, as_dtype, is_float
+from paddle_lite_core.framework.variable import Variable
+from paddle_lite_core.tensor import creation, indexing, logic, manipulation, math, reduction
+
+# For each operator with a number: the factor and the offset of the `scale` op that it is.
+_AFFINE: dict[str, Callable[[float], tuple[float, float]]] = {
+    "add": lambda number: (1, number),
+    "radd": lambda number: (1, number),
+    "sub": lambda number: (1, -number),
+    "rsub": lambda number: (-1, number),
+    "mul": lambda number: (number, 0),
+    "rmul": lambda number: (number, 0),
+    "truediv": lambda number: (1 / number, 0),
+}
+_ARITHMETIC = {
+    "add": "elementwise_add",
+    "sub": "elementwise_sub",
+    "mul": "elementwise_mul",
+    "truediv": "elementwise_div",
+    "floordiv": "elementwise_floordiv",
+    "mod": "elementwise_mod",
+    "pow": "elementwise_pow",
+}
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less_than",
+    "le": "less_equal",
+    "gt": "greater_than",
+    "ge": "greater_equal",
+}
+_METHODS = {
+    creation: "cast clone detach",
+    logic: "equal not_equal less_than less_equal greater_than greater_equal "
+    "logical_and logical_or logical_xor logical_not where",
+    manipulation: "reshape transpose t flatten squeeze unsqueeze expand broadcast_to split chunk "
+    "slice",
+    math: "abs erf exp floor log reciprocal rsqrt sqrt square tanh add subtract multiply divide "
+    "floor_divide remainder mod floor_mod maximum minimum pow scale neg clip increment matmul mm "
+    "bmm",
+    reduction: "sum mean max min argmax",
+}
+# Each type can stand in for those before it.
+_PROMOTION = [DType.bool, DType.int32, DType.int64, DType.float32, DType.float64]
+
+
+def _op(op_type: str, inputs: Slots, **attrs: Any) -> Variable:
+    return emit(op_type, inputs, attrs, unique_name.generate("tmp"))
+
+
+def astype(x: Variable, dtype: DTypeLike) -> Variable:
+    """This variable converted to `dtype`."""
+    return _op("cast", {"X": x}, in_dtype=x.dtype, out_dtype=as_dtype(dtype))
+
+
+def _as(x: Variable, dtype: DType) -> Variable:
+    return x if x.dtype is dtype else astype(x, dtype)
+
+
+def _scale(x: Variable, factor: float, offset: float) -> Variable:
+    return _op("scale", {"X": x}, scale=float(factor), bias=float(offset), bias_after_scale=True)
+
+
+def _scales_exactly(x: Variable, method: str, number: Any) -> bool:
+    """Whether the operator can be a `scale` op, whose attributes are 32-bit floats."""
+    if method not in _AFFINE or x.dtype is DType.bool or (method == "truediv" and number == 0):
+        return False
+    return is_float(x.dtype) or abs(number) <= 2**24
+
+
+def _binary(method: str, op_type: str, reflected: bool = False) -> Callable[[Variable, Any], Any]:
+    def apply(x: Variable, y: Any) -> Any:
+        if isinstance(y, np.ndarray):
+            y = creation.assign(y)
+        if not isinstance(y, Variable | numbers.Real | np.bool_):
+            return NotImplemented
+        divides = op_type == "elementwise_div"
+        fraction = not isinstance(y, Variable | numbers.Integral | np.bool_)
+        if (divides or fraction) and not is_float(x.dtype):
+            x = astype(x, DType.float32)
+        if not isinstance(y, Variable):
+            if _scales_exactly(x, method, y):
+                return _scale(x, *_AFFINE[method](float(y)))
+            y = _op("fill_constant", {}, shape=wide([]), **fill_attrs(y, x.dtype))
+        if x.dtype is not y.dtype:
+            dtype = max(x.dtype, y.dtype, key=_PROMOTION.index)
+            x, y = _as(x, dtype), _as(y, dtype)
+        return _op(op_type, {"X": y, "Y": x} if reflected else {"X": x, "Y": y}, axis=-1)
+
+    return apply
+
+
+def _bitwise(word: str) -> Callable[..., Variable]:
+    def apply(*operands: Variable) -> Variable:
+        if any(operand.dtype is not DType.bool for operand in operands):
+            raise UnsupportedError(f"bitwise '{word}' is supported for bool variables only")
+        inputs = dict(zip("XY", operands, strict=False))
+        return Call(f"bitwise_{word}").op(f"logical_{word}", inputs)
+
+    return apply
+
+
+def install() -> None:
+    members: dict[str, Any] = {
+        "astype": astype,
+        "T": property(lambda x: x.transpose(range(x.ndim - 1, -1, -1)) if x.ndim > 1 else x),
+        "__getitem__": indexing.getitem,
+        "__iter__": indexing.rows,
+        "__neg__": lambda x: _scale(x, -1, 0),
+        "__abs__": math.abs,
+        "__matmul__": lambda x, y: _op("matmul_v2", {"X": x, "Y": y}, trans_x=False, trans_y=False),
+        "__invert__": _bitwise("not"),
+    }
+    for word in ("and", "or", "xor"):
+        members[f"__{word}__"] = _bitwise(word)
+    for method, op_type in (_ARITHMETIC | _COMPARISONS).items():
+        members[f"__{method}__"] = _binary(method, op_type)
+    for method, op_type in _ARITHMETIC.items():
+        members[f"__r{method}__"] = _binary(f"r{method}", op_type, reflected=True)
+    for module, names in _METHODS.items():
+        members |= {name: getattr(module, name) for name in names.split()}
+    for name, member in members.items():
+        setattr(Variable, name, member)

@@ -9,7 +9,7 @@
 namespace plc {
 namespace {
 
-using std::string_view_literals::operator""sv;
+using namespace std::string_view_literals;
 
 struct Signature {
   size_t offset;
@@ -36,7 +36,7 @@ std::string_view KindOf(std::string_view start) {
   for (const auto& [offset, bytes, kind] : kSignatures) {
     if (start.size() > offset && start.substr(offset).starts_with(bytes)) return kind;
   }
-  const auto byte = [&](size_t i) { return i < start.size() ? uint8_t(start[i]) : 0; };
+  const auto byte = [&](size_t i) { return i < start.size() ? static_cast<uint8_t>(start[i]) : 0; };
   if (byte(0) == 0x80 && byte(1) >= 2 && byte(1) <= 5) return "a Python pickle, such as .pdparams";
   // Both begin with a small version number in field 1; field 2 is a graph only in TensorFlow's.
   if (byte(0) == 0x08 && byte(1) == 1 && byte(2) == 0x12) return "a TensorFlow SavedModel";

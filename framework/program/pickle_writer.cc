@@ -4,7 +4,7 @@
 namespace plc {
 namespace {
 
-using std::string_view_literals::operator""sv;
+using namespace std::string_view_literals;
 
 void WriteString(OutputFile& file, std::string_view text) {
   file.WriteText("X");

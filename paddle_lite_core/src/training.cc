@@ -117,7 +117,7 @@ class UpdateBuilder {
 
   std::string Build(std::span<const ParamGrad> gradients) {
     Require(!gradients.empty(), "there is nothing to train: the loss depends on no parameter");
-    const std::string rate = DeclareRate(main_.data().Var(0, gradients[0].parameter).dtype);
+    std::string rate = DeclareRate(main_.data().Var(0, gradients[0].parameter).dtype);
     NameSet updated;
     for (const ParamGrad& pair : gradients) {
       Require(updated.insert(pair.parameter).second, "'", pair.parameter, "' is listed twice");

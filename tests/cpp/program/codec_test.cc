@@ -9,7 +9,7 @@
 namespace plc {
 namespace {
 
-using std::string_literals::operator""s;
+using namespace std::string_literals;
 
 ProgramData Sample() {
   ProgramData program;

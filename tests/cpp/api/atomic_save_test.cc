@@ -1,0 +1,178 @@
+// This file replaces the C library's calls that change the disk, so that any of them can fail.
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <set>
+#include <thread>
+
+#include "tests/cpp/api/click_model.h"
+#include "tests/cpp/program/scratch.h"
+
+namespace {
+
+enum class Fault { kKill, kFullDisk };
+
+// Set only in a child process with one thread.
+Fault fault = Fault::kKill;
+int calls_before_fault = -1;
+
+// Once the disk is full it stays full.
+bool Fails() {
+  if (calls_before_fault > 0) return --calls_before_fault, false;
+  if (calls_before_fault < 0) return false;
+  if (fault == Fault::kKill) raise(SIGKILL);
+  errno = ENOSPC;
+  return true;
+}
+
+}  // namespace
+
+extern "C" {
+
+// While a fault is due, writes are short, so that it also strikes in the middle of files.
+PLC_API ssize_t write(int file, const void* data, size_t size) {
+  if (calls_before_fault >= 0) size = std::min<size_t>(size, 2000);
+  return Fails() ? -1 : syscall(SYS_write, file, data, size);
+}
+PLC_API int fsync(int file) { return Fails() ? -1 : syscall(SYS_fsync, file); }
+PLC_API int mkdir(const char* path, mode_t mode) noexcept {
+  return Fails() ? -1 : syscall(SYS_mkdirat, AT_FDCWD, path, mode);
+}
+PLC_API int rename(const char* from, const char* to) noexcept {
+  return Fails() ? -1 : syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+PLC_API int remove(const char* path) noexcept {
+  if (Fails()) return -1;
+  return unlink(path) == 0 ? 0 : errno == EISDIR ? rmdir(path) : -1;
+}
+}
+
+namespace plc {
+namespace {
+
+enum Outcome { kSaved, kRefused, kSavedButNotInPlace, kKilled };
+
+Outcome SaveWithFault(Fault kind, int after_calls, const std::function<void()>& save) {
+  const pid_t child = fork();
+  if (child == 0) {
+    fault = kind;
+    calls_before_fault = after_calls;
+    try {
+      save();
+      _exit(kSaved);
+    } catch (const Error& error) {
+      const std::string_view message = error.what();
+      if (error.code() != ErrorCode::kIo || !message.ends_with("No space left on device")) abort();
+      _exit(message.find("is saved") == std::string_view::npos ? kRefused : kSavedButNotInPlace);
+    }
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_TRUE(WIFEXITED(status) || WTERMSIG(status) == SIGKILL);
+  return WIFEXITED(status) ? static_cast<Outcome>(WEXITSTATUS(status)) : kKilled;
+}
+
+std::set<std::string> Listing(const ScratchFolder& folder) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    names.insert(entry.path().filename());
+  }
+  return names;
+}
+
+using Saver = std::function<void(const std::string& prefix)>;
+using Loader = std::function<std::map<std::string, std::string>(const std::string& prefix)>;
+
+// Strikes at each call of `save_new` in turn.
+void ExpectOldOrNew(const Saver& save_old, const Saver& save_new, const Loader& load) {
+  const ScratchFolder folder;
+  const std::string prefix = folder / "model";
+  save_new(prefix);
+  const auto new_state = load(prefix);
+  save_old(prefix);
+  const auto old_state = load(prefix);
+  const auto old_listing = Listing(folder);
+  ASSERT_NE(old_state, new_state);
+  for (const Fault kind : {Fault::kKill, Fault::kFullDisk}) {
+    std::set<bool> seen;
+    for (int calls = 0;; ++calls) {
+      const Outcome outcome = SaveWithFault(kind, calls, [&] { save_new(prefix); });
+      const auto state = load(prefix);
+      const bool is_new = state == new_state;
+      ASSERT_TRUE(is_new || state == old_state) << calls;
+      ASSERT_TRUE(outcome == kKilled || is_new == (outcome != kRefused)) << calls;
+      // A second save, on top of what the first left behind, dies too.
+      SaveWithFault(Fault::kKill, calls, [&] { save_old(prefix); });
+      ASSERT_THAT(load(prefix), testing::AnyOf(old_state, state)) << calls;
+      save_old(prefix);
+      ASSERT_EQ(Listing(folder), old_listing);
+      if (outcome == kSaved) break;
+      seen.insert(is_new);
+    }
+    EXPECT_EQ(seen.size(), 2);
+  }
+}
+
+class AtomicSave : public testing::Test {
+ protected:
+  AtomicSave() {
+    model_.Train(old_, 0, 3);
+    model_.Train(new_, 3, 7);
+  }
+
+  Saver Saving(const Scope& scope) const {
+    return [=, this](const std::string& prefix) { Save(model_.net.main(), scope, prefix); };
+  }
+
+  ClickModel model_;
+  Scope old_ = model_.Start(1);
+  Scope new_ = model_.Start(2);
+  Loader load_ = [this](const std::string& prefix) {
+    Scope scope;
+    Load(model_.net.main(), scope, prefix);
+    return Contents(scope);
+  };
+};
+
+TEST_F(AtomicSave, OfTrainingState) { ExpectOldOrNew(Saving(old_), Saving(new_), load_); }
+
+TEST_F(AtomicSave, OfAModelThatNoLongerHasATable) {
+  Net dense;
+  const auto y = dense.Fc(dense.Data("x", DType::kFloat32, {-1, 2}), 3);
+  Scope scope;
+  Executor().Run(dense.startup(), scope);
+  ExpectOldOrNew(
+      [&](const std::string& prefix) {
+        SaveInferenceModel({model_.test, {"id", "x"}, {model_.click}}, old_, prefix);
+      },
+      [&](const std::string& prefix) {
+        SaveInferenceModel({dense.main(), {"x"}, {y}}, scope, prefix);
+      },
+      [](const std::string& prefix) {
+        Scope loaded;
+        LoadInferenceModel(loaded, prefix);
+        return Contents(loaded);
+      });
+}
+
+TEST_F(AtomicSave, SeenByALoaderWhileTwoThreadsSave) {
+  const ScratchFolder folder;
+  const std::string prefix = folder / "model";
+  Saving(old_)(prefix);
+  std::atomic<int> busy = 2;
+  const auto save_often = [&](const Scope& scope) {
+    for (int i = 0; i < 20; ++i) Saving(scope)(prefix);
+    --busy;
+  };
+  const std::jthread first(save_often, old_);
+  const std::jthread second(save_often, new_);
+  while (busy > 0) ASSERT_THAT(load_(prefix), testing::AnyOf(Contents(old_), Contents(new_)));
+}
+
+}  // namespace
+}  // namespace plc

@@ -1,0 +1,97 @@
+"""Writes or reads models' files: exchange_files.py MODULE write|read FOLDER.
+
+MODULE is `paddle` or `paddle_lite_core`. Each action leaves in ACTION.npz what the models predict
+from the inference files, and their losses when training goes on from the saved state.
+"""
+
+import importlib
+import sys
+import zlib  # noqa: F401  Paddle 2.6.2 needs it loaded first.
+
+import numpy as np
+
+paddle = importlib.import_module(sys.argv[1])
+nn, static = paddle.nn, paddle.static
+random = np.random.default_rng(0)
+
+
+def mlp(x):
+    hidden = nn.LayerNorm(8)(nn.functional.gelu(nn.Linear(5, 8)(x)))
+    return nn.Linear(8, 3)(hidden * 0.5 + paddle.full([8], 0.25))
+
+
+def conv(x):
+    maps = nn.functional.relu(nn.BatchNorm2D(4)(nn.Conv2D(2, 4, 3, bias_attr=False)(x)))
+    return nn.Linear(16, 3)(paddle.flatten(nn.functional.max_pool2d(maps, 2), 1))
+
+
+def embedding(x):
+    rows = nn.Embedding(20, 4, padding_idx=0)(x)
+    return nn.Linear(12, 3)(paddle.reshape(rows, [-1, 12]))
+
+
+def control_flow(x):
+    layer = nn.Linear(5, 3)
+    y = static.nn.cond(x.mean() > -9, lambda: layer(x), lambda: -layer(x))
+    return static.nn.while_loop(
+        lambda i, _: i < 2, lambda i, y: [i + 1, paddle.tanh(y)], [paddle.zeros([1], "int64"), y]
+    )[1]
+
+
+MODELS = {
+    mlp: random.normal(size=(6, 5)).astype("float32"),
+    conv: random.normal(size=(6, 2, 6, 6)).astype("float32"),
+    embedding: random.integers(0, 20, (6, 3)),
+    control_flow: random.normal(size=(6, 5)).astype("float32"),
+}
+
+
+def predict_with_paddles_predictor(prefix, value):
+    config = paddle.inference.Config(f"{prefix}.pdmodel", f"{prefix}.pdiparams")
+    predictor = paddle.inference.create_predictor(config)
+    predictor.get_input_handle("x").copy_from_cpu(value)
+    predictor.run()
+    return predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+
+
+def exchange(model, value, action, prefix):
+    x = static.data("x", [None, *value.shape[1:]], value.dtype.name)
+    y = nn.functional.softmax(model(x))
+    loss = paddle.mean(paddle.square(y - 0.9))
+    paddle.optimizer.Adam(0.01).minimize(loss)
+    main = static.default_main_program()
+    exe = static.Executor(paddle.CPUPlace())
+
+    def train():
+        return [exe.run(main, {"x": value}, [loss])[0] for _ in range(3)]
+
+    if action == "write":
+        exe.run(static.default_startup_program())
+        train()
+        static.save(main, f"{prefix}_state")
+        static.save_inference_model(prefix, [x], [y], exe)
+    else:
+        static.load(main, f"{prefix}_state", exe)
+    losses = train()
+    with static.scope_guard(static.Scope()):
+        program, feeds, fetches = static.load_inference_model(prefix, exe)
+        (predicted,) = exe.run(program, {feeds[0]: value}, fetches)
+    served = predict_with_paddles_predictor(prefix, value) if sys.argv[1] == "paddle" else predicted
+    return np.concatenate([np.ravel(losses), predicted.ravel(), served.ravel()])
+
+
+def main(action, folder):
+    paddle.enable_static()
+    results = {}
+    for model, value in MODELS.items():
+        name = model.__name__
+        with (
+            static.program_guard(static.Program(), static.Program()),
+            static.scope_guard(static.Scope()),
+            paddle.utils.unique_name.guard(),
+        ):
+            results[name] = exchange(model, value, action, f"{folder}/{name}")
+    np.savez(f"{folder}/{action}.npz", **results)
+
+
+main(*sys.argv[2:])

@@ -188,12 +188,14 @@ TEST_F(Datasets, AThousandAbandonedPassesLeaveNothingBehind) {
   abandon(100);
   const int64_t threads = CountEntries("/proc/self/task");
   const int64_t descriptors = CountEntries("/proc/self/fd");
-  const int64_t pages = ResidentPages();
+  [[maybe_unused]] const int64_t pages = ResidentPages();
   abandon(1000);
   // A thread that has been joined may stay listed for a moment.
   EXPECT_LE(CountEntries("/proc/self/task"), threads + 3);
   EXPECT_EQ(CountEntries("/proc/self/fd"), descriptors);
+#ifndef __SANITIZE_ADDRESS__  // It holds on to freed memory, and finds leaks itself.
   EXPECT_LT(ResidentPages(), pages + 4000);
+#endif
 }
 
 }  // namespace

@@ -1,0 +1,106 @@
+// Reader, BatchQueue and Dataset, and the ways in which a program consumes them.
+#include "paddle_lite_core/reader.h"
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "paddle_lite_core/dataset.h"
+#include "paddle_lite_core/executor.h"
+#include "python/bindings/bindings.h"
+
+namespace plc::python {
+namespace {
+
+// A producer's exception on its way to the consumer. Unlike error_already_set alone, it can be
+// raised more than once. A reader keeps it until its threads are joined, so they never need the
+// GIL.
+struct ProducerError {
+  py::error_already_set error;
+};
+
+void FailQueue(BatchQueue& queue, const py::object& exception) {
+  py::set_error(py::type::of(exception), exception);
+  queue.Fail(std::make_exception_ptr(ProducerError{}));
+}
+
+bool Push(BatchQueue& queue, const std::vector<VarSpec>& vars, const py::sequence& values) {
+  Batch batch;
+  for (size_t i = 0; i < vars.size(); ++i) {
+    const py::object value = values[i];
+    batch.emplace_back(Borrow(value, vars[i].name, vars[i].dtype).view);
+  }
+  const py::gil_scoped_release released;
+  return queue.Push(std::move(batch));
+}
+
+std::optional<Batch> Next(Reader& reader) {
+  Batch batch;
+  if (!reader.Next(batch, CheckSignals)) return std::nullopt;
+  return batch;
+}
+
+int64_t RunPass(Executor& executor, const Program& program, Scope& scope, const Reader& reader,
+                std::vector<std::string> fetch, int64_t period, const py::function& report) {
+  PassOptions options{.fetch = std::move(fetch), .period = period};
+  if (!options.fetch.empty()) {
+    options.report = [&](int64_t steps, const std::vector<Tensor>& fetched) {
+      const py::gil_scoped_acquire gil;
+      py::list values;
+      for (const Tensor& tensor : fetched) values.append(ToNumpy(tensor));
+      report(steps, values);
+    };
+  }
+  const py::gil_scoped_release released;
+  return executor.RunPass(program, scope, reader, options);
+}
+
+void BindDataset(py::module_& module) {
+  py::class_<Dataset>(module, "Dataset")
+      .def(py::init([](std::vector<std::string> files, std::vector<VarSpec> slots,
+                       std::string pipe_command, int threads) {
+        return Dataset({std::move(files), std::move(slots), std::move(pipe_command), threads});
+      }))
+      .def(
+          "read",
+          [](const Dataset& self, int64_t batch_size, bool shuffle, uint64_t seed, int64_t epoch) {
+            return self.Read(
+                {.batch_size = batch_size, .shuffle = shuffle, .seed = seed, .epoch = epoch});
+          },
+          py::arg("batch_size"), py::arg("shuffle") = false, py::arg("seed") = 0,
+          py::arg("epoch") = 0)
+      .def(
+          "load_into_memory", [](Dataset& self) { self.LoadIntoMemory(CheckSignals); },
+          ReleaseGil())
+      .def("samples_in_memory", &Dataset::samples_in_memory);
+}
+
+}  // namespace
+
+void BindReader(py::module_& module) {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const ProducerError& failure) {
+      py::set_error(failure.error.type(), failure.error.value());
+    }
+  });
+  py::class_<BatchQueue>(module, "BatchQueue")
+      .def(py::init<int64_t>())
+      .def("push", &Push)
+      .def("close", &BatchQueue::Close)
+      .def("fail", &FailQueue);
+  py::class_<Reader>(module, "Reader")
+      .def(py::init<std::vector<std::string>, const BatchQueue&>())
+      .def("next", &Next, ReleaseGil())
+      .def("double_buffer", &Reader::DoubleBuffer)
+      .def("close", &Reader::Close, ReleaseGil());
+  BindDataset(module);
+  module.def("run_pass", &RunPass);
+  module.def("set_reader", &Scope::SetReader, ReleaseGil());
+  module.def("erase_reader", &Scope::EraseReader, ReleaseGil());
+}
+
+}  // namespace plc::python

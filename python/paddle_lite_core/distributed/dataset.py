@@ -1,0 +1,158 @@
+"""Datasets of slot files, for `Executor.train_from_dataset`."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from paddle_lite_core import _core
+from paddle_lite_core.errors import InvalidArgumentError, refuse_options
+from paddle_lite_core.framework.scope import global_scope
+from paddle_lite_core.framework.variable import Variable
+
+
+class DatasetBase:
+    """Slot files, and how they are batched. Reading and parsing are done in C++."""
+
+    def __init__(self) -> None:
+        self.filelist: list[str] = []
+        self.init()
+
+    def init(
+        self,
+        batch_size: int = 1,
+        thread_num: int = 1,
+        use_var: Sequence[Variable] = (),
+        pipe_command: str | None = "cat",
+        input_type: int = 0,
+        fs_name: str = "",
+        fs_ugi: str = "",
+        download_cmd: str = "cat",
+        queue_num: int = -1,
+    ) -> None:
+        """`use_var` has the variable for each slot of a line, in order.
+
+        `pipe_command` is run in a shell for each file, and turns it (stdin) into slot lines
+        (stdout). `thread_num` threads read and parse; neither it nor `queue_num` changes a result.
+        """
+        refuse_options(
+            f"{type(self).__name__}.init",
+            input_type=input_type != 0,
+            fs_name=bool(fs_name),
+            fs_ugi=bool(fs_ugi),
+            download_cmd=download_cmd != "cat",
+        )
+        for option, count in (("batch_size", batch_size), ("thread_num", thread_num)):
+            if count < 1:
+                raise InvalidArgumentError(f"{option} must be 1 or more, not {count}")
+        if not all(isinstance(variable, Variable) for variable in use_var):
+            raise TypeError("use_var must be a list of Variables")
+        self._batch_size = batch_size
+        self._thread_num = thread_num
+        self._use_var = list(use_var)
+        self._pipe_command = "" if pipe_command in (None, "cat") else str(pipe_command)
+
+    def set_filelist(self, filelist: Sequence[str | os.PathLike[str]]) -> None:
+        """Files whose names end in `.gz` are unpacked."""
+        if isinstance(filelist, str | os.PathLike):
+            raise TypeError("set_filelist takes a list of paths, not one path")
+        self.filelist = [os.fspath(path) for path in filelist]
+
+    def open(self, threads: int = 0) -> _core.Reader:
+        """Starts a pass. `threads`, unless it is 0, stands in for `thread_num`."""
+        return self._on_disk(threads).read(self._batch_size)
+
+    def _on_disk(self, threads: int) -> _core.Dataset:
+        if not self._use_var:
+            raise InvalidArgumentError("the dataset has no slots; call init(use_var=[...]) first")
+        if not self.filelist:
+            raise InvalidArgumentError("the dataset has no files; call set_filelist first")
+        return _core.Dataset(
+            [os.fsencode(path) for path in self.filelist],
+            [variable.spec for variable in self._use_var],
+            self._pipe_command,
+            threads or self._thread_num,
+        )
+
+
+class QueueDataset(DatasetBase):
+    """Streams its files at each pass, in order, in bounded memory."""
+
+
+class InMemoryDataset(DatasetBase):
+    """Parses its files once, and keeps the samples in memory, where they can be shuffled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._memory: _core.Dataset | None = None
+        self._preloading: Future[_core.Dataset] | None = None
+        self._seed: int | None = None
+        self._shuffles = 0
+
+    def update_settings(self, **kwargs: Any) -> None:
+        """Changes some options of `init`. Those that concern parsing apply from the next load."""
+        current: dict[str, Any] = {
+            "batch_size": self._batch_size,
+            "thread_num": self._thread_num,
+            "use_var": self._use_var,
+            "pipe_command": self._pipe_command,
+        }
+        self.init(**(current | kwargs))
+
+    def load_into_memory(self, is_shuffle: bool = False) -> None:
+        """Parses every file, in place of what was loaded before. An error changes nothing."""
+        self._memory, self._seed = _loaded(self._on_disk(0)), None
+        if is_shuffle:
+            self.local_shuffle()
+
+    def preload_into_memory(self, thread_num: int | None = None) -> None:
+        """Starts `load_into_memory` in the background. `wait_preload_done` finishes it."""
+        dataset = self._on_disk(thread_num or 0)
+        pool = ThreadPoolExecutor(1)
+        self._preloading = pool.submit(_loaded, dataset)
+        pool.shutdown(wait=False)
+
+    def wait_preload_done(self) -> None:
+        if self._preloading is None:
+            raise InvalidArgumentError("call preload_into_memory before wait_preload_done")
+        wait([self._preloading])
+        done, self._preloading = self._preloading, None
+        self._memory, self._seed = done.result(), None
+
+    def local_shuffle(self) -> None:
+        """Gives the samples a new order, from `paddle.seed` and the number of shuffles so far."""
+        self._in_memory()
+        self._seed = int(global_scope().core.get_array("@RANDOM@")[0]) % 2**64
+        self._shuffles += 1
+
+    def global_shuffle(self, fleet: object = None, thread_num: int = 12) -> None:
+        """In one process, the same as `local_shuffle`."""
+        refuse_options("InMemoryDataset.global_shuffle", fleet=fleet)
+        self.local_shuffle()
+
+    def release_memory(self) -> None:
+        self._memory = self._seed = None
+
+    def get_memory_data_size(self, fleet: object = None) -> int:
+        """The number of samples in memory."""
+        refuse_options("InMemoryDataset.get_memory_data_size", fleet=fleet)
+        return 0 if self._memory is None else self._memory.samples_in_memory()
+
+    def get_shuffle_data_size(self, fleet: object = None) -> int:
+        """In one process, the same as `get_memory_data_size`."""
+        refuse_options("InMemoryDataset.get_shuffle_data_size", fleet=fleet)
+        return self.get_memory_data_size()
+
+    def open(self, threads: int = 0) -> _core.Reader:
+        shuffle = self._seed is not None
+        return self._in_memory().read(self._batch_size, shuffle, self._seed or 0, self._shuffles)
+
+    def _in_memory(self) -> _core.Dataset:
+        if self._memory is None:
+            raise InvalidArgumentError("the dataset is not in memory; call load_into_memory first")
+        return self._memory
+
+
+def _loaded(dataset: _core.Dataset) -> _core.Dataset:
+    dataset.load_into_memory()
+    return dataset

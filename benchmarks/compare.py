@@ -1,0 +1,132 @@
+"""Times a training step of each workload on us and on the peers, and prints a Markdown table.
+
+The frameworks take turns, on the same cores. A framework's time is the best, over its settings and
+the rounds, of its median step. The exit status is 1 if a framework gave no result, or if its first
+losses are not ours.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import peers
+from spec import WORKLOADS
+
+HERE = Path(__file__).resolve().parent
+OURS = "ours"
+# Each framework's title, its script, and the first arguments that the script is tried with.
+FRAMEWORKS = {
+    OURS: ("Ours", "run_static.py", ["paddle_lite_core"]),
+    "paddle2": ("Paddle 2", "run_static.py", ["paddle"]),
+    "paddle3": ("Paddle 3", "run_static.py", ["paddle"]),
+    "torch": ("PyTorch", "run_torch.py", ["eager", "compile"]),
+    "jax": ("JAX", "run_jax.py", ["jit"]),
+}
+LOSS_TOLERANCE = 2e-3
+
+
+@dataclass(frozen=True)
+class Result:
+    setting: str
+    ms: float
+    first_s: float
+    peak_mb: float
+    losses: list[float]
+
+    def agrees_with(self, other: "Result") -> bool:
+        pairs = zip(self.losses, other.losses, strict=True)
+        return all(
+            math.isfinite(a) and math.isclose(a, b, rel_tol=LOSS_TOLERANCE) for a, b in pairs
+        )
+
+
+def run(command: list[str], threads: int) -> Result | None:
+    cores = sorted(os.sched_getaffinity(0))[:threads]
+    done = subprocess.run(
+        command,
+        env=os.environ | {"OMP_NUM_THREADS": str(threads)},
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        print(f"{' '.join(command)} failed:\n{done.stderr.strip()[-500:]}", file=sys.stderr)
+        return None
+    return Result(command[2], **json.loads(done.stdout.splitlines()[-1]))
+
+
+def measure(workload: str, pythons: dict[str, str], args: argparse.Namespace) -> dict[str, Result]:
+    best: dict[str, Result] = {}
+    for _ in range(args.rounds):
+        for name, python in pythons.items():
+            _, script, settings = FRAMEWORKS[name]
+            for setting in settings:
+                command = [python, str(HERE / script), setting, workload, str(args.seconds)]
+                result = run(command, args.threads)
+                if result and (name not in best or result.ms < best[name].ms):
+                    best[name] = result
+    return best
+
+
+def cell(name: str, results: dict[str, Result]) -> str:
+    """Milliseconds a step; for a peer, also how many times our time that is."""
+    if name not in results:
+        return "failed"
+    result, ours = results[name], results.get(OURS)
+    notes = [f"{result.ms / ours.ms:.2f}x"] if ours and name != OURS else []
+    if len(FRAMEWORKS[name][2]) > 1:
+        notes.append(result.setting)
+    if ours and not result.agrees_with(ours):
+        notes.append("LOSSES DIFFER")
+    return f"{result.ms:.3g}" + (f" ({', '.join(notes)})" if notes else "")
+
+
+def is_sound(results: dict[str, Result], names: list[str]) -> bool:
+    return set(results) == set(names) and all(
+        r.agrees_with(results[OURS]) for r in results.values()
+    )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)} (default: all)")
+    parser.add_argument(
+        "--peers", default=",".join(peers.REQUIREMENTS), help="default: %(default)s"
+    )
+    for peer in peers.REQUIREMENTS:
+        parser.add_argument(f"--{peer}", metavar="PYTHON", help="use this; install nothing")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=2, help="for each timing")
+    parser.add_argument("--json", type=Path, help="write the results, with peak memory, here")
+    args = parser.parse_args()
+    args.peers = [peer for peer in args.peers.split(",") if peer]
+    unknown = (set(args.workloads) - set(WORKLOADS)) | (set(args.peers) - set(peers.REQUIREMENTS))
+    if unknown:
+        parser.error(f"unknown workloads or peers: {', '.join(sorted(unknown))}")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    pythons = {OURS: sys.executable}
+    pythons |= {peer: getattr(args, peer) or str(peers.interpreter(peer)) for peer in args.peers}
+    print(f"Milliseconds a step on {args.threads} threads (and that time over ours)\n")
+    print(f"| Workload | {' | '.join(FRAMEWORKS[name][0] for name in pythons)} |")
+    print(f"|---|{'---|' * len(pythons)}", flush=True)
+    measured = {}
+    for workload in args.workloads or WORKLOADS:
+        results = measured[workload] = measure(workload, pythons, args)
+        print(f"| `{workload}` | {' | '.join(cell(n, results) for n in pythons)} |", flush=True)
+    if args.json:
+        args.json.write_text(json.dumps(measured, indent=1, default=asdict))
+    sys.exit(not all(is_sound(results, list(pythons)) for results in measured.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""The benchmark's report. No time is checked."""
+
+import re
+import subprocess
+import sys
+
+import compare
+from compare import Result
+
+
+def test_the_command_prints_a_row_for_each_workload():
+    options = ["--peers=", "--rounds=1", "--seconds=0", "tiny"]
+    table = subprocess.check_output([sys.executable, compare.__file__, *options], text=True)
+    assert re.search(r"\| Workload \| Ours \|\n.*\n\| `tiny` \| [0-9.]+ \|\n$", table)
+
+
+def test_a_peer_is_shown_against_our_time_and_our_losses():
+    results = {
+        "ours": Result("paddle_lite_core", 2.0, 0, 0, [1.0, 0.5]),
+        "torch": Result("eager", 5.0, 0, 0, [1.0, 0.5001]),
+        "jax": Result("jit", 1.0, 0, 0, [1.0, 0.6]),
+    }
+    assert [compare.cell(name, results) for name in ("ours", "torch", "jax", "paddle2")] == [
+        "2",
+        "5 (2.50x, eager)",
+        "1 (0.50x, LOSSES DIFFER)",
+        "failed",
+    ]
+    assert not compare.is_sound(results, list(results))
+    del results["jax"]
+    assert compare.is_sound(results, ["ours", "torch"])
+    assert not compare.is_sound(results, ["ours", "torch", "jax"])

@@ -11,7 +11,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
-if(PLC_ONEDNN AND EXISTS ${PROJECT_SOURCE_DIR}/backends/onednn/CMakeLists.txt)
+if(PLC_ONEDNN)
   add_subdirectory(backends/onednn)
 endif()
 if(PLC_PYTHON)

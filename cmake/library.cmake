@@ -3,9 +3,6 @@
 # Compiles the sources of `folder` as `name`. Further arguments are libraries that it uses.
 function(plc_folder name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cc)
-  if(NOT sources)
-    return()
-  endif()
   add_library(${name} OBJECT ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARGN})
@@ -27,6 +24,15 @@ plc_folder(plc_paddle operators/paddle)
 plc_folder(plc_rewrites operators/rewrites)
 plc_folder(plc_cpu operators/cpu hwy::hwy Eigen3::Eigen)
 plc_folder(plc_api paddle_lite_core/src)
+
+# Kernels never read errno or floating-point flags, and integers wrap around as they do in Paddle.
+foreach(target plc_cpu plc_collective)
+  target_compile_options(${target} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math -fwrapv)
+endforeach()
+# That leaves scalar, SSE4, AVX2 and AVX-512 code.
+target_compile_definitions(plc_cpu PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
+set_source_files_properties(paddle_lite_core/src/builtins.cc PROPERTIES
+                            COMPILE_DEFINITIONS PLC_VERSION="${PROJECT_VERSION}")
 
 add_library(paddle_lite_core SHARED)
 add_library(paddle_lite_core::paddle_lite_core ALIAS paddle_lite_core)

@@ -1,0 +1,253 @@
+#include "framework/runtime/runner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "framework/base/error.h"
+#include "framework/base/shape.h"
+#include "framework/runtime/memory_plan.h"
+
+namespace plc {
+namespace {
+
+// Leaves room to spare, so that sizes which creep upwards move memory only a few times.
+size_t Grown(size_t capacity, size_t need) { return AlignUp(capacity == 0 ? need : need + need / 4); }
+
+int64_t ElementAsSize(const TensorRef& tensor, const Size& size) {
+  if (size.number >= tensor.elements()) {
+    Fail(ErrorCode::kInvalidArgument, Label(*size.source), " is ", tensor.shape,
+         ", too few elements to give a size");
+  }
+  return tensor.dtype == DType::kInt32 ? tensor.as<int32_t>()[size.number]
+                                       : tensor.as<int64_t>()[size.number];
+}
+
+}  // namespace
+
+Runner::Runner(const GraphPlan& plan, Replica& replica)
+    : plan_(plan),
+      replica_(replica),
+      values_(plan.graph.value_count()),
+      changed_in_(values_.size()),
+      needs_(plan.storages.size()),
+      capacities_(needs_.size()),
+      buffers_(needs_.size()) {
+  for (const Storage& storage : plan.storages) {
+    for (const Value* value : storage.values) values_[value->id] = {value->type};
+  }
+  calls_.reserve(plan.graph.nodes().size());
+  for (const Node* node : plan.graph.nodes()) {
+    Call& call = calls_.emplace_back(Call{{*node, replica, *this}});
+    for (const Value* input : node->inputs) call.context.inputs.push_back(&values_[input->id]);
+    for (const Value* output : node->outputs) call.context.outputs.push_back(&values_[output->id]);
+    call.input_types.assign(call.context.inputs.begin(), call.context.inputs.end());
+    call.context.sizes.resize(node->sizes.size());
+    for (const GraphPlan& region : plan.regions[node->position]) {
+      call.regions.push_back(std::make_unique<Runner>(region, replica));
+    }
+    if (node->op->kind == OpKind::kConstant) {
+      Point(plan.storage_of[node->output()->id], const_cast<char*>(node->attrs.Text("data").data()));
+    } else if (node->op->kind != OpKind::kView) {
+      try {
+        call.kernel = replica.kernels.Make(*node);
+        if (!call.kernel) Fail(ErrorCode::kUnsupported, "this device cannot run ", node->op->name);
+      } catch (...) {
+        RethrowAt(node->site);
+      }
+    }
+  }
+}
+
+void Runner::Bind(int input, const Shape& shape, const void* data) {
+  SetShape(*plan_.graph.inputs()[input], shape);
+  Point(input, const_cast<void*>(data));  // The graph's inputs are the first storages.
+}
+
+void Runner::Compute() {
+  const bool infer_all = std::exchange(all_stale_, true);  // Stays set if this run throws.
+  if (infer_all) std::ranges::fill(needs_, 0);  // Forgets any size that a run failed on.
+  int begin = 0;
+  for (const int end : plan_.stage_ends) {
+    if (infer_all || some_changed_ || plan_.stage_ends.size() > 1) {
+      for (int i = begin; i < end; ++i) {
+        if (infer_all || IsStale(calls_[i].context.node)) Infer(calls_[i]);
+      }
+    }
+    if (outgrown_) PlaceArena(begin, end);
+    for (int i = begin; i < std::min(end, plan_.commit_begin); ++i) {
+      if (calls_[i].context.node.phase == Phase::kCompute) Launch(calls_[i]);
+    }
+    begin = end;
+  }
+  all_stale_ = some_changed_ = false;
+  ++run_;
+}
+
+void Runner::Launch(Call& call) {
+  if (!call.kernel) return;
+  try {
+    if (call.context.node.op->kind == OpKind::kUpdate) call.kernel->Reserve(call.context);
+    call.kernel->Run(call.context);
+  } catch (...) {
+    RethrowAt(call.context.node.site);
+  }
+}
+
+void Runner::Reserve() {
+  for (size_t i = plan_.commit_begin; i < calls_.size(); ++i) {
+    try {
+      calls_[i].kernel->Reserve(calls_[i].context);
+    } catch (...) {
+      RethrowAt(calls_[i].context.node.site);
+    }
+  }
+}
+
+void Runner::Commit() noexcept {
+  for (size_t i = plan_.commit_begin; i < calls_.size(); ++i) calls_[i].kernel->Run(calls_[i].context);
+}
+
+bool Runner::IsStale(const Node& node) const {
+  const auto changed = [&](const Value* value) { return changed_in_[value->id] == run_; };
+  return std::ranges::any_of(node.inputs, changed) ||
+         std::ranges::any_of(node.sizes, [&](const Size& size) {
+           return size.reads_data || (size.source != nullptr && changed(size.source));
+         });
+}
+
+void Runner::Infer(Call& call) {
+  const Node& node = call.context.node;
+  if (node.op->kind == OpKind::kLate) return;
+  try {
+    for (size_t i = 0; i < node.sizes.size(); ++i) {
+      const Size& size = node.sizes[i];
+      const TensorRef* source = size.source != nullptr ? &values_[size.source->id] : nullptr;
+      call.context.sizes[i] = AsNumber(source == nullptr ? size.number
+                                       : size.reads_data ? ElementAsSize(*source, size)
+                                                         : source->shape[size.number]);
+    }
+    inferred_.clear();
+    ShapeContext context{node, node.attrs, call.input_types, call.context.sizes, inferred_};
+    node.op->shape(context);
+    for (const Value* output : node.outputs) Resize(*output, inferred_[output->index].shape);
+    if (call.kernel) call.kernel->Prepare(call.context);
+  } catch (...) {
+    RethrowAt(node.site);
+  }
+  if (node.phase != Phase::kShapes) return;
+  Launch(call);
+  for (const Value* output : node.outputs) changed_in_[output->id] = run_;
+}
+
+void Runner::SetShape(const Value& value, const Shape& shape) {
+  if (values_[value.id].shape == shape) return;
+  values_[value.id].shape = shape;
+  changed_in_[value.id] = run_;
+  some_changed_ = true;
+}
+
+void Runner::Resize(const Value& output, const Shape& shape) {
+  const size_t bytes = BytesOf(output.dtype(), shape);
+  const int index = plan_.storage_of[output.id];
+  const Storage& storage = plan_.storages[index];
+  if (storage.values[0] == &output) {
+    needs_[index] = bytes;
+    if (storage.kind == Storage::kArena) outgrown_ |= bytes > capacities_[index];
+    Buffer& own = buffers_[index];
+    if (storage.kind == Storage::kOwn && (bytes > own.size() || own.data() == nullptr)) {
+      own = replica_.stream.Allocate(Grown(own.size(), bytes));
+      Point(index, own.data());
+    }
+  }
+  SetShape(output, shape);
+}
+
+// The arena can move only while it holds nothing. A value that outgrows its slot in a later stage
+// gets a buffer of its own until the next run.
+void Runner::PlaceArena(int stage_begin, int stage_end) {
+  const auto in_arena = [&](size_t i) { return plan_.storages[i].kind == Storage::kArena; };
+  if (stage_begin > 0) {
+    auto storage = std::ranges::lower_bound(plan_.storages, stage_begin, {}, &Storage::first);
+    for (; storage != plan_.storages.end() && storage->first < stage_end; ++storage) {
+      const size_t i = storage - plan_.storages.begin();
+      if (!in_arena(i) || needs_[i] <= capacities_[i]) continue;
+      buffers_[i] = replica_.stream.Allocate(needs_[i]);
+      Point(i, buffers_[i].data());
+    }
+    return;
+  }
+  // No slot has room until the new arena is there.
+  std::vector<size_t> capacities = std::exchange(capacities_, std::vector<size_t>(needs_.size()));
+  for (size_t i = 0; i < needs_.size(); ++i) {
+    if (in_arena(i) && needs_[i] > capacities[i]) capacities[i] = Grown(capacities[i], needs_[i]);
+    if (in_arena(i)) buffers_[i] = {};
+  }
+  const ArenaLayout layout = LayOutArena(plan_, capacities);
+  CheckArena(plan_, capacities, layout);
+  if (layout.bytes > arena_.size() || arena_.data() == nullptr) {
+    arena_ = {};
+    arena_ = replica_.stream.Allocate(layout.bytes);
+  }
+  for (size_t i = 0; i < needs_.size(); ++i) {
+    if (in_arena(i)) Point(i, arena_.data() + layout.offsets[i]);
+  }
+  capacities_ = std::move(capacities);
+  arena_bytes_ = layout.bytes;
+  outgrown_ = false;
+  ++layouts_;
+}
+
+void Runner::Point(int storage, void* data) {
+  for (const Value* value : plan_.storages[storage].values) values_[value->id].data = data;
+}
+
+bool Runner::CanTake(size_t output) const {
+  const int storage = plan_.storage_of[plan_.graph.outputs()[output]->id];
+  return plan_.storages[storage].kind == Storage::kOwn && buffers_[storage].data() != nullptr;
+}
+
+Buffer Runner::Take(size_t output) noexcept {
+  all_stale_ = true;
+  return std::move(buffers_[plan_.storage_of[plan_.graph.outputs()[output]->id]]);
+}
+
+void Runner::Describe(PlanReport& report) const {
+  report.arena_bytes += static_cast<int64_t>(arena_bytes_);
+  report.arena_layouts += layouts_;
+  for (const Call& call : calls_) {
+    if (!call.kernel || call.context.node.phase == Phase::kShapes) continue;
+    ++report.kernels;
+    for (const Value* output : call.context.node.outputs) {
+      const int storage = plan_.storage_of[output->id];
+      if (plan_.storages[storage].kind == Storage::kArena) {
+        report.unshared_bytes += static_cast<int64_t>(std::max(capacities_[storage], needs_[storage]));
+      }
+    }
+    for (const auto& region : call.regions) region->Describe(report);
+  }
+}
+
+std::vector<Tensor> EvaluateConstant(const Node& node, Replica& replica) {
+  Graph graph;
+  const auto constant = [&](const Value* value) {
+    return graph.Add({value->producer->op, {}, {}, value->producer->attrs})->output();
+  };
+  Node copy{node.op, node.inputs, node.sizes, node.attrs};
+  for (Value*& input : copy.inputs) input = constant(input);
+  for (Size& size : copy.sizes) {
+    if (size.source != nullptr) size.source = constant(size.source);
+  }
+  graph.outputs() = graph.Add(std::move(copy))->outputs;
+  graph.Tidy();
+
+  const GraphPlan plan(graph, false);
+  Runner runner(plan, replica);
+  runner.Compute();
+  std::vector<Tensor> results;
+  for (size_t i = 0; i < runner.output_count(); ++i) {
+    results.emplace_back(TensorView{runner.output(i).dtype, runner.output(i).shape, runner.output(i).data});
+  }
+  return results;
+}
+
+}  // namespace plc

@@ -1,0 +1,211 @@
+// Our float32 matrix product, compiled once for each instruction set.
+//
+// A block of b is packed into panels that stay in the second-level cache. A strip of kRows rows of
+// a, which stays in the first, then sweeps across them, and each tile of c is summed in registers.
+#include <algorithm>
+#include <cstring>
+
+#include "operators/cpu/gemm.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "operators/cpu/gemm_simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace plc::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using D = hn::ScalableTag<float>;
+using V = hn::Vec<D>;
+
+constexpr int kLanes = hn::MaxLanes(D());
+// A tile takes 12 of 16 registers, or 24 of AVX-512's 32.
+constexpr int kRows = 6;
+constexpr int kVectors = kLanes == 16 ? 4 : 2;
+constexpr int kPanel = kVectors * kLanes;
+constexpr int64_t kMaxDepth = 256;
+constexpr int64_t kPackedB = 48 * 1024;
+// A transposed a is packed too, a few strips at a time, with each strip's rows padded.
+constexpr int kPaddedRows = 8;
+constexpr int kStrips = 4;
+static_assert(kPackedB + kStrips * kPaddedRows * kMaxDepth <= kGemmScratch);
+
+// The size of even blocks of at most `most`, in multiples of `grain`.
+int64_t BlockSize(int64_t size, int64_t most, int64_t grain) {
+  const int64_t blocks = std::max<int64_t>((size + most - 1) / most, 1);
+  return std::max<int64_t>(((size + blocks - 1) / blocks + grain - 1) / grain * grain, grain);
+}
+
+// Each panel is [k][kPanel], with zeros past the last column.
+void PackB(const Gemm<float>& g, float* HWY_RESTRICT packed) {
+  const int64_t whole = g.n / kPanel * kPanel;
+  if (whole < g.n) std::fill_n(packed + whole * g.k, g.k * kPanel, 0.0F);
+  if (!g.b_transposed) {
+    for (int64_t p = 0; p < g.k; ++p) {
+      const float* row = g.b + p * g.b_stride;
+      for (int64_t j = 0; j < whole; j += kPanel) std::memcpy(packed + j * g.k + p * kPanel, row + j, sizeof(float) * kPanel);
+      for (int64_t j = whole; j < g.n; ++j) packed[whole * g.k + p * kPanel + j - whole] = row[j];
+    }
+    return;
+  }
+  for (int64_t j = 0; j < g.n;) {
+    const float* from = g.b + j * g.b_stride;
+    float* to = packed + j / kPanel * kPanel * g.k + j % kPanel;
+    const int columns = kLanes >= 4 && j + 4 <= g.n ? 4 : 1;
+    int64_t p = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const hn::FixedTag<float, 4> d;
+    for (; columns == 4 && p + 4 <= g.k; p += 4) {
+      const auto r0 = hn::LoadU(d, from + p);
+      const auto r1 = hn::LoadU(d, from + g.b_stride + p);
+      const auto r2 = hn::LoadU(d, from + 2 * g.b_stride + p);
+      const auto r3 = hn::LoadU(d, from + 3 * g.b_stride + p);
+      const auto low02 = hn::InterleaveLower(d, r0, r2);
+      const auto low13 = hn::InterleaveLower(d, r1, r3);
+      const auto high02 = hn::InterleaveUpper(d, r0, r2);
+      const auto high13 = hn::InterleaveUpper(d, r1, r3);
+      hn::Store(hn::InterleaveLower(d, low02, low13), d, to + p * kPanel);
+      hn::Store(hn::InterleaveUpper(d, low02, low13), d, to + (p + 1) * kPanel);
+      hn::Store(hn::InterleaveLower(d, high02, high13), d, to + (p + 2) * kPanel);
+      hn::Store(hn::InterleaveUpper(d, high02, high13), d, to + (p + 3) * kPanel);
+    }
+#endif
+    for (; p < g.k; ++p) {
+      for (int i = 0; i < columns; ++i) to[p * kPanel + i] = from[i * g.b_stride + p];
+    }
+    j += columns;
+  }
+}
+
+// Packs the strips of a transposed a that start at `row`, each as [k][kPaddedRows].
+void PackA(const Gemm<float>& g, int64_t row, float* HWY_RESTRICT packed) {
+  const int64_t left = g.m - row;
+  for (int64_t p = 0; p < g.k; ++p) {
+    const float* from = g.a + p * g.a_stride + row;
+    for (int strip = 0; strip < kStrips; ++strip) {
+      float* to = packed + (strip * g.k + p) * kPaddedRows;
+      const int first = strip * kRows;
+      if (first + kPaddedRows <= left) {
+        std::memcpy(to, from + first, sizeof(float) * kPaddedRows);
+      } else {
+        for (int i = 0; i < kRows; ++i) to[i] = first + i < left ? from[first + i] : 0;
+      }
+    }
+  }
+}
+
+template <typename Tag, typename Vector>
+HWY_INLINE void Finish(Tag d, Vector sum, const Gemm<float>& g, int64_t at, int64_t column) {
+  if (g.accumulate) sum += hn::LoadU(d, g.c + at);
+  if (g.bias != nullptr) sum += hn::LoadU(d, g.bias + column);
+  if (g.addend != nullptr) sum += hn::LoadU(d, g.addend + at);
+  if (g.relu) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
+  if (g.gate != nullptr) sum = hn::IfThenElseZero(hn::Gt(hn::LoadU(d, g.gate + at), hn::Zero(d)), sum);
+  hn::StoreU(sum, d, g.c + at);
+}
+
+// Applies the epilogue to a tile of sums, [rows][kPanel], and stores it at (row, column).
+HWY_INLINE void FinishTile(const Gemm<float> g, const float* sums, int rows, int64_t row, int64_t column) {
+  const int64_t columns = std::min<int64_t>(kPanel, g.n - column);
+  for (int i = 0; i < rows; ++i, sums += kPanel) {
+    const int64_t at = (row + i) * g.c_stride + column;
+    int64_t j = 0;
+    for (; j + kLanes <= columns; j += kLanes) Finish(D(), hn::Load(D(), sums + j), g, at + j, column + j);
+    const hn::CappedTag<float, 1> one;
+    for (; j < columns; ++j) Finish(one, hn::Load(one, sums + j), g, at + j, column + j);
+  }
+}
+
+// `a` is a packed strip, or else rows that are `stride` apart.
+template <int rows, int vectors, bool packed>
+HWY_INLINE void SumTile(const float* a, int64_t stride, const float* panel, int64_t depth, float* sums) {
+  V tile[rows][vectors];
+#pragma GCC unroll 32
+  for (int i = 0; i < rows * vectors; ++i) tile[i / vectors][i % vectors] = hn::Zero(D());
+#pragma GCC unroll 4
+  for (int64_t p = 0; p < depth; ++p) {
+    V b[vectors];
+#pragma GCC unroll 4
+    for (int j = 0; j < vectors; ++j) b[j] = hn::Load(D(), panel + p * kPanel + j * kLanes);
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) {
+      const V factor = hn::Set(D(), packed ? a[p * kPaddedRows + i] : a[i * stride + p]);
+#pragma GCC unroll 4
+      for (int j = 0; j < vectors; ++j) tile[i][j] = hn::MulAdd(factor, b[j], tile[i][j]);
+    }
+  }
+#pragma GCC unroll 32
+  for (int i = 0; i < rows * vectors; ++i) {
+    hn::Store(tile[i / vectors][i % vectors], D(), sums + i / vectors * kPanel + i % vectors * kLanes);
+  }
+}
+
+// Computes the `rows` rows of c from `row` on, or as many as there are.
+template <int rows, bool packed>
+HWY_NOINLINE void Sweep(const Gemm<float>& g, const float* a, const float* panels, int64_t row) {
+  if constexpr (rows > 1) {
+    if (g.m - row < rows) return Sweep<rows - 1, packed>(g, a, panels, row);
+  }
+  HWY_ALIGN float sums[rows * kPanel];
+  for (int64_t column = 0; column < g.n; column += kPanel) {
+    const float* panel = panels + column * g.k;
+    for (int i = 0; i < rows; ++i) __builtin_prefetch(g.c + (row + i) * g.c_stride + column, 1);
+    if (g.n - column > kPanel / 2) {
+      SumTile<rows, kVectors, packed>(a, g.a_stride, panel, g.k, sums);
+    } else {
+      SumTile<rows, kVectors / 2, packed>(a, g.a_stride, panel, g.k, sums);
+    }
+    FinishTile(g, sums, rows, row, column);
+  }
+}
+
+void MultiplyBlock(const Gemm<float>& g, float* scratch) {
+  PackB(g, scratch);
+  float* strips = scratch + kPackedB;
+  for (int64_t row = 0, strip = 0; row < g.m; row += kRows, strip = (strip + 1) % kStrips) {
+    if (g.a_transposed) {
+      if (strip == 0) PackA(g, row, strips);
+      Sweep<kRows, true>(g, strips + strip * g.k * kPaddedRows, scratch, row);
+    } else {
+      Sweep<kRows, false>(g, g.a + row * g.a_stride, scratch, row);
+    }
+  }
+}
+
+void Multiply(const Gemm<float>& g, float* scratch) {
+  const int64_t depth = BlockSize(g.k, kMaxDepth, 1);
+  const int64_t width = BlockSize(g.n, kPackedB / depth / kPanel * kPanel, kPanel);
+  for (int64_t column = 0; column < g.n; column += width) {
+    for (int64_t p = 0; p == 0 || p < g.k; p += depth) {
+      Gemm<float> block = g.Block(0, g.m, column, std::min(width, g.n - column));
+      block.k = std::min(depth, g.k - p);
+      block.a += g.a_transposed ? p * g.a_stride : p;
+      block.b += g.b_transposed ? p : p * g.b_stride;
+      block.accumulate |= p > 0;
+      if (p + depth < g.k) {  // The epilogue waits for the last block.
+        block.bias = block.addend = block.gate = nullptr;
+        block.relu = false;
+      }
+      MultiplyBlock(block, scratch);
+    }
+  }
+}
+
+}  // namespace
+
+GemmFunction<float> VectorGemm() { return Multiply; }
+
+}  // namespace plc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plc {
+
+HWY_EXPORT(VectorGemm);
+
+GemmFunction<float> FindVectorGemm() { return HWY_DYNAMIC_DISPATCH(VectorGemm)(); }
+
+}  // namespace plc
+#endif

@@ -1,0 +1,34 @@
+// The CPU's kernels, one function for each file of them.
+#pragma once
+
+#include "framework/runtime/kernel.h"
+
+namespace plc {
+
+void AddCollectiveKernels(KernelRegistry& kernels);
+void AddControlKernels(KernelRegistry& kernels);
+void AddConvKernels(KernelRegistry& kernels);
+void AddLookupKernels(KernelRegistry& kernels);
+void AddMapKernels(KernelRegistry& kernels);
+void AddMatmulKernels(KernelRegistry& kernels);
+void AddMetricKernels(KernelRegistry& kernels);
+void AddMovementKernels(KernelRegistry& kernels);
+void AddNormKernels(KernelRegistry& kernels);
+void AddPoolKernels(KernelRegistry& kernels);
+void AddReduceKernels(KernelRegistry& kernels);
+void AddSequenceKernels(KernelRegistry& kernels);
+void AddSoftmaxKernels(KernelRegistry& kernels);
+void AddSourceKernels(KernelRegistry& kernels);
+void AddTableKernels(KernelRegistry& kernels);
+void AddUpdateKernels(KernelRegistry& kernels);
+
+inline void AddCpuKernels(KernelRegistry& kernels) {
+  for (const auto add : {AddCollectiveKernels, AddControlKernels, AddConvKernels, AddLookupKernels,
+                         AddMapKernels, AddMatmulKernels, AddMetricKernels, AddMovementKernels,
+                         AddNormKernels, AddPoolKernels, AddReduceKernels, AddSequenceKernels,
+                         AddSoftmaxKernels, AddSourceKernels, AddTableKernels, AddUpdateKernels}) {
+    add(kernels);
+  }
+}
+
+}  // namespace plc

@@ -1,0 +1,67 @@
+#include "operators/cpu/map_functions.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "operators/defs/dtype_dispatch.h"
+
+namespace plc {
+namespace {
+
+template <MapOp op, typename T>
+void Loop(void* out, const void* a, const void* b, const void* /*c*/, int64_t count) {
+  const auto* x = static_cast<const T*>(a);
+  const auto* y = static_cast<const T*>(b);
+  if constexpr (Divides(op) && std::is_integral_v<T>) {
+    Require(std::find(y, y + count, 0) == y + count, "an integer is divided by zero");
+  }
+  auto* result = static_cast<decltype(Evaluate<op>(*x, *y))*>(out);
+  for (int64_t i = 0; i < count; ++i) result[i] = Evaluate<op>(x[i], y[i]);
+}
+
+template <typename From, typename To>
+void CastLoop(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    static_cast<To*>(out)[i] = static_cast<To>(static_cast<const From*>(a)[i]);
+  }
+}
+
+template <typename T>
+void SelectLoop(void* out, const void* a, const void* b, const void* c, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    const T mask = static_cast<const uint8_t*>(a)[i] != 0 ? ~T{0} : T{0};
+    static_cast<T*>(out)[i] = (static_cast<const T*>(b)[i] & mask) | (static_cast<const T*>(c)[i] & ~mask);
+  }
+}
+
+template <MapOp op, typename T>
+constexpr MapFunction LoopIfDefined() {
+  constexpr bool kTakesT = NeedsFloats(op) ? std::is_floating_point_v<T> : GivesBool(op) || !std::is_same_v<T, bool>;
+  if constexpr (op != MapOp::kCast && op != MapOp::kSelect && kTakesT) {
+    return Loop<op, T>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <typename T, int... ops>
+MapFunction FindLoop(MapOp op, std::integer_sequence<int, ops...> /*all*/) {
+  return std::array{LoopIfDefined<static_cast<MapOp>(ops), T>()...}[static_cast<int>(op)];
+}
+
+}  // namespace
+
+MapFunction PlainMapFunction(MapOp op, DType operand, DType result) {
+  if (op == MapOp::kSelect) {
+    return WithWidth(result, []<typename T>(T) -> MapFunction { return SelectLoop<T>; });
+  }
+  return WithDType(operand, [&]<typename From>(From) {
+    if (op != MapOp::kCast) return FindLoop<From>(op, std::make_integer_sequence<int, kMapOpCount>());
+    return WithDType(result, []<typename To>(To) -> MapFunction { return CastLoop<From, To>; });
+  });
+}
+
+}  // namespace plc

@@ -1,0 +1,98 @@
+#include "operators/defs/sequence.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/base/shape.h"
+#include "operators/cpu/cpu_kernel.h"
+#include "operators/cpu/kernels.h"
+
+namespace plc {
+namespace {
+
+template <typename T>
+class SequenceKernel final : public Kernel {
+ public:
+  SequenceKernel(const Node& node, bool /*tuned*/)
+      : kind_(node.attrs.Enum<Pooling>("kind")), padding_(node.attrs.Float("padding")) {}
+
+  void Run(const KernelContext& c) override {
+    const bool forward = c.node.Is(kSequencePool);
+    const TensorRef& rows = forward ? c.in(0) : c.out();
+    const TensorRef& pooled = forward ? c.out() : c.in(0);
+    const std::span<const int64_t> offsets(c.in(1).as<int64_t>(), c.in(1).elements());
+    CheckOffsets(c.node.inputs[0]->name, offsets, rows.shape);
+    const int64_t width = rows.shape.elements(1, rows.shape.rank());
+    const int64_t sequences = pooled.shape[0];
+    Cpu(c).For(sequences, 2 * rows.elements() / std::max<int64_t>(sequences, 1), [&](Range range) {
+      for (int64_t i = range.begin; i < range.end; ++i) {
+        const int64_t length = offsets[i + 1] - offsets[i];
+        const int64_t at = offsets[i] * width;
+        T* one = pooled.as<T>() + i * width;
+        if (forward) {
+          Pool(rows.as<T>() + at, length, width, one);
+        } else if (length > 0) {
+          Unpool(c.inputs.size() > 2 ? c.in(2).as<T>() + at : nullptr, length, width, one, rows.as<T>() + at);
+        }
+      }
+    });
+  }
+
+ private:
+  bool Sums() const { return kind_ <= Pooling::kSqrt; }
+
+  T Factor(int64_t length) const {
+    if (kind_ == Pooling::kSum) return 1;
+    return 1 / (kind_ == Pooling::kSqrt ? std::sqrt(static_cast<T>(length)) : static_cast<T>(length));
+  }
+
+  // For the kinds that choose one row in each column.
+  int64_t Chosen(const T* x, int64_t length, int64_t width, int64_t column) const {
+    if (kind_ == Pooling::kFirst || kind_ == Pooling::kLast) return kind_ == Pooling::kFirst ? 0 : length - 1;
+    int64_t best = 0;
+    for (int64_t row = 1; row < length; ++row) {
+      const T next = x[row * width + column];
+      const T held = x[best * width + column];
+      if ((kind_ == Pooling::kMax ? next > held : next < held) || std::isnan(next)) best = row;
+    }
+    return best;
+  }
+
+  void Pool(const T* x, int64_t length, int64_t width, T* y) const {
+    std::fill_n(y, width, length == 0 ? padding_ : 0);
+    if (length == 0) return;
+    if (!Sums()) {
+      for (int64_t i = 0; i < width; ++i) y[i] = x[Chosen(x, length, width, i) * width + i];
+      return;
+    }
+    const T factor = Factor(length);
+    for (int64_t row = 0; row < length; ++row, x += width) {
+#pragma omp simd
+      for (int64_t i = 0; i < width; ++i) y[i] += x[i] * factor;
+    }
+  }
+
+  void Unpool(const T* x, int64_t length, int64_t width, const T* g, T* back) const {
+    if (!Sums()) {
+      std::fill_n(back, length * width, 0);
+      for (int64_t i = 0; i < width; ++i) back[Chosen(x, length, width, i) * width + i] = g[i];
+      return;
+    }
+    const T factor = Factor(length);
+    for (int64_t row = 0; row < length; ++row, back += width) {
+#pragma omp simd
+      for (int64_t i = 0; i < width; ++i) back[i] = g[i] * factor;
+    }
+  }
+
+  Pooling kind_;
+  T padding_;
+};
+
+}  // namespace
+
+void AddSequenceKernels(KernelRegistry& kernels) {
+  for (const OpDef* op : {&kSequencePool, &kSequenceUnpool}) kernels.Add(op->name, FromFloatClass<SequenceKernel>);
+}
+
+}  // namespace plc

@@ -1,0 +1,151 @@
+#include "operators/defs/update.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "framework/sparse/sparse_table.h"
+#include "operators/cpu/cpu_kernel.h"
+#include "operators/cpu/kernels.h"
+#include "operators/cpu/row_functions.h"
+
+namespace plc {
+namespace {
+
+// Works out this step's constants, and moves Adam's `powers` of its betas on to the next step.
+template <typename T>
+UpdateStep<T> TakeStep(const UpdateRule& rule, const TensorRef& rate, std::span<TensorRef* const> powers) {
+  UpdateStep<T> step{rule.kind,
+                     static_cast<T>(rate.dtype == DType::kFloat32 ? *rate.as<float>() : *rate.as<double>()),
+                     static_cast<T>(rule.beta1), static_cast<T>(rule.beta2), static_cast<T>(rule.epsilon),
+                     static_cast<T>(rule.decay), rule.nesterov};
+  if (rule.kind != UpdateRule::kAdam) return step;
+  T& power1 = *powers[0]->as<T>();
+  T& power2 = *powers[1]->as<T>();
+  step.rate *= std::sqrt(1 - power2) / (1 - power1);
+  step.epsilon *= std::sqrt(1 - power2);
+  power1 *= step.beta1;
+  power2 *= step.beta2;
+  return step;
+}
+
+// Moment `index` of the state that starts at `state`, from element `at` on; null if there is none.
+template <typename T>
+T* MomentOf(const UpdateRule& rule, TensorRef* const* state, int index, int64_t at) {
+  return index < rule.moments() ? state[1 + index]->as<T>() + at : nullptr;
+}
+
+template <typename T>
+class UpdateKernel final : public Kernel {
+ public:
+  UpdateKernel(const Node& node, bool tuned)
+      : rule_(UpdateRule::From(node.attrs)),
+        functions_(FindRowFunctions<T>(tuned)),
+        steps_(node.outputs.size() / rule_.state_size()) {}
+
+  void Run(const KernelContext& c) override {
+    const size_t size = rule_.state_size();
+    const std::span<TensorRef* const> rest = std::span(c.inputs).subspan(c.outputs.size());
+    int64_t elements = 0;
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      const auto state = std::span(c.outputs).subspan(i * size, size);
+      steps_[i] = TakeStep<T>(rule_, *rest[2 * i + 1], state.last(rule_.scalars()));
+      elements += state[0]->elements();
+    }
+    const int parts = Cpu(c).PartsFor(elements, 2 + 2 * rule_.moments());
+    Cpu(c).team().Run(parts, [&](int part) {
+      for (size_t i = 0; i < steps_.size(); ++i) {
+        TensorRef* const* state = &c.outputs[i * size];
+        const auto [at, end] = PartOf(state[0]->elements(), part, parts, kAlignment);
+        functions_.update(steps_[i], state[0]->as<T>() + at, rest[2 * i]->as<T>() + at,
+                          MomentOf<T>(rule_, state, 0, at), MomentOf<T>(rule_, state, 1, at), end - at);
+      }
+    });
+  }
+
+ private:
+  UpdateRule rule_;
+  RowFunctions<T> functions_;
+  std::vector<UpdateStep<T>> steps_;
+};
+
+template <typename T>
+class UpdateRowsKernel final : public Kernel {
+ public:
+  UpdateRowsKernel(const Node& node, bool tuned)
+      : rule_(UpdateRule::From(node.attrs)), functions_(FindRowFunctions<T>(tuned)) {}
+
+  void Reserve(const KernelContext& c) override {
+    if (!c.out().is_table) {
+      const int64_t rows = c.out().shape[0];
+      const auto is_outside = [&](int64_t id) { return id < 0 || id >= rows; };
+      Require(std::ranges::none_of(Ids(c), is_outside), "an id is out of range; the table has ", rows, " rows");
+    } else if (c.replica.rank() == 0) {
+      const auto initial = static_cast<float>(rule_.initial_moment);
+      const std::array moments = {initial, initial};
+      c.out().as<SparseTable>()->UseOptimizer(rule_.name(), std::span(moments).first(rule_.moments()));
+    }
+  }
+
+  void Run(const KernelContext& c) override {
+    const UpdateStep<T> step = TakeStep<T>(rule_, *c.inputs.back(), std::span(c.outputs).last(rule_.scalars()));
+    if (c.out().is_table && c.replica.rank() != 0) return;  // The replicas share the table.
+    const std::span<const int64_t> ids = Ids(c);
+    const int64_t width = c.out().shape[1];
+    const T* gradient = c.in(c.outputs.size() + 2).as<T>();
+    Cpu(c).For(std::ssize(ids), 64 + 4 * width, [&](Range range) {
+      const std::span<const int64_t> own = ids.subspan(range.begin, range.size());
+      if (c.out().is_table) return UpdateTable(c, step, own, gradient + range.begin * width);
+      UpdateDense(c, step, own, gradient + range.begin * width);
+    });
+  }
+
+ private:
+  static std::span<const int64_t> Ids(const KernelContext& c) {
+    const size_t at = c.outputs.size();
+    return {c.in(at).as<int64_t>(), static_cast<size_t>(*c.in(at + 1).as<int64_t>())};
+  }
+
+  void UpdateDense(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids, const T* g) const {
+    constexpr size_t kAhead = 12;
+    const int64_t width = c.out().shape[1];
+    const int arrays = 1 + rule_.moments();
+    std::array<T*, 3> data{};  // An array that the rule lacks stands for the last that it has.
+    for (int k = 0; k < 3; ++k) data[k] = c.out(std::min(k, arrays - 1)).as<T>();
+    for (size_t i = 0; i < ids.size(); ++i, g += width) {
+      for (int k = 0; k < arrays && i + kAhead < ids.size(); ++k) {
+        __builtin_prefetch(data[k] + ids[i + kAhead] * width, 1);
+        __builtin_prefetch(data[k] + (ids[i + kAhead] + 1) * width - 1, 1);
+      }
+      const int64_t at = ids[i] * width;
+      functions_.update(step, data[0] + at, g, data[1] + at, data[2] + at, width);
+    }
+  }
+
+  void UpdateTable(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids, const T* g) const {
+    if constexpr (std::is_same_v<T, float>) {
+      const int64_t width = c.out().shape[1];
+      std::array<float*, 128> rows{};
+      for (size_t first = 0; first < ids.size(); first += rows.size()) {
+        const size_t count = std::min(rows.size(), ids.size() - first);
+        c.out().as<SparseTable>()->FindRows(ids.subspan(first, count), rows.data());
+        for (size_t i = 0; i < count; ++i, g += width) {
+          float* row = rows[i];
+          if (row != nullptr) functions_.update(step, row, g, row + width, row + rule_.moments() * width, width);
+        }
+      }
+    }
+  }
+
+  UpdateRule rule_;
+  RowFunctions<T> functions_;
+};
+
+}  // namespace
+
+void AddUpdateKernels(KernelRegistry& kernels) {
+  kernels.Add(kUpdate.name, FromFloatClass<UpdateKernel>);
+  kernels.Add(kUpdateRows.name, FromFloatClass<UpdateRowsKernel>);
+}
+
+}  // namespace plc

@@ -1,0 +1,33 @@
+#include "operators/defs/collective.h"
+
+#include "framework/ir/autodiff.h"
+
+namespace plc {
+namespace {
+
+void SameShapes(ShapeContext& c) {
+  for (const Type* input : c.inputs) c.outputs.push_back(*input);
+}
+
+// What is computed from the sum is the same on every replica, and its gradient is combined in turn.
+void CombineGradient(GradientContext& c) { c.Set(0, c.gradient()); }
+
+void AllGatherShape(ShapeContext& c) {
+  SameShapes(c);
+  for (Type& output : c.outputs) {
+    if (output.shape.rank() > 0) output.shape[0] = kUnknown;
+  }
+}
+
+}  // namespace
+
+const OpDef kCombine = {"combine", SameShapes, CombineGradient, nullptr, OpKind::kView};
+const OpDef kAllReduce = {
+    .name = "all_reduce",
+    .shape = SameShapes,
+    .may_overwrite = [](const Node&, int output, int input) { return output == input; },
+    .per_replica = true};
+const OpDef kAllGather = {
+    .name = "all_gather", .shape = AllGatherShape, .kind = OpKind::kLate, .per_replica = true};
+
+}  // namespace plc

@@ -1,0 +1,61 @@
+#include "operators/defs/update.h"
+
+#include <array>
+
+namespace plc {
+namespace {
+
+// Checks the `size` inputs of one parameter's state, and its rate, and adds their outputs.
+void AddState(ShapeContext& c, const UpdateRule& rule, int first, int size, int rate) {
+  c.ExpectFloats(first, first + size);
+  c.ExpectFloats(rate, rate + 1);
+  c.Expect(MayEqual(ProductOf(c.shape(rate)), 1), rate, "a learning rate must be one number");
+  for (int i = first; i < first + size; ++i) {
+    if (i < first + size - rule.scalars()) {
+      c.Expect(MayEqual(c.shape(i), c.shape(first)), first, i, "the shapes must match");
+    } else {
+      c.Expect(MayEqual(ProductOf(c.shape(i)), 1), i, "it must be one number");
+    }
+    c.outputs.push_back(*c.inputs[i]);
+  }
+}
+
+void UpdateShape(ShapeContext& c) {
+  const UpdateRule rule = UpdateRule::From(c.attrs);
+  const int size = rule.state_size() - (c.inputs[0]->is_table ? rule.moments() : 0);
+  const int parameters = static_cast<int>(c.inputs.size()) / (size + 2);
+  for (int i = 0; i < parameters; ++i) {
+    const int gradient = parameters * size + 2 * i;
+    AddState(c, rule, i * size, size, gradient + 1);
+    c.Expect(c.dtype(gradient) == c.dtype(i * size) && MayEqual(c.shape(gradient), c.shape(i * size)),
+             i * size, gradient, "a gradient must have its parameter's dtype and shape");
+  }
+}
+
+void UpdateRowsShape(ShapeContext& c) {
+  const int size = static_cast<int>(c.inputs.size()) - 4;
+  AddState(c, UpdateRule::From(c.attrs), 0, size, size + 3);
+}
+
+}  // namespace
+
+const OpDef kUpdate = {.name = "update", .shape = UpdateShape, .kind = OpKind::kUpdate};
+const OpDef kUpdateRows = {.name = "update_rows", .shape = UpdateRowsShape, .kind = OpKind::kUpdate};
+
+std::string_view UpdateRule::name() const {
+  return std::array{"sgd", "momentum", "adagrad", "adam"}[kind];
+}
+
+UpdateRule UpdateRule::From(const Attrs& attrs) {
+  return {attrs.Enum<Kind>("rule"), attrs.Float("beta1"),  attrs.Float("beta2"),
+          attrs.Float("epsilon"),   attrs.Float("decay"),  attrs.Float("initial_moment"),
+          attrs.Flag("nesterov"),   attrs.Flag("lazy")};
+}
+
+Attrs UpdateRule::ToAttrs() const {
+  return {{"rule", Code(kind)}, {"beta1", beta1},       {"beta2", beta2},
+          {"epsilon", epsilon}, {"decay", decay},       {"initial_moment", initial_moment},
+          {"nesterov", nesterov}, {"lazy", lazy}};
+}
+
+}  // namespace plc

@@ -1,0 +1,180 @@
+// Ops that make a tensor: constants, initializers and random masks.
+#include <algorithm>
+#include <charconv>
+
+#include "framework/base/error.h"
+#include "framework/base/shape.h"
+#include "operators/defs/dtype_dispatch.h"
+#include "operators/defs/movement.h"
+#include "operators/defs/source.h"
+#include "operators/paddle/rules.h"
+
+namespace plc {
+namespace {
+
+using enum MapOp;
+
+const VarSpec* OutputVar(const OpContext& c) {
+  const std::vector<std::string>& names = c.OutputNames("Out");
+  return names.empty() ? nullptr : c.frame.lowering().program.FindVar(c.frame.block(), names[0]);
+}
+
+// An initializer whose output is a sparse table creates it. Its rows are drawn as ids are admitted.
+bool CreatesTable(OpContext& c, const Distribution& initial) {
+  const VarSpec* var = OutputVar(c);
+  if (var == nullptr || !IsTable(*var)) return false;
+  c.Refuse(c.frame.is_nested(), "creating a sparse table inside cond or while_loop");
+  c.frame.lowering().module.new_tables.push_back(
+      {var->name, DeclaredType(*var).shape[1], initial, c.Int("seed")});
+  return true;
+}
+
+template <typename T>
+bool ParseWhole(std::string_view text, T& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end();
+}
+
+// The attribute "str_value", when set, is the value without the rounding to float32.
+double FillNumber(const OpContext& c) {
+  const std::string text = c.Text("str_value");
+  double number = c.Float("value");
+  Require(text.empty() || ParseWhole(text, number), "the value '", text, "' is not a number");
+  return number;
+}
+
+Value* FillValue(OpContext& c, DType dtype) {
+  if (c.Has("ValueTensor")) return Cast(c.b, Reshape(c.b, c.In("ValueTensor"), {}), dtype);
+  int64_t integer = 0;
+  if (ParseWhole(c.Text("str_value"), integer)) return IntScalar(c.b, integer, dtype);
+  return Scalar(c.b, FillNumber(c), dtype);
+}
+
+Sizes ShapeArgument(OpContext& c) { return c.SizeList("shape", "ShapeTensor", "ShapeTensorList"); }
+
+void FillConstant(OpContext& c) {
+  if (CreatesTable(c, {Distribution::kConstant, FillNumber(c)})) return;
+  Value* number = FillValue(c, c.DTypeAttr("dtype", DType::kFloat32));
+  const Sizes shape = ShapeArgument(c);
+  std::optional<TensorView> known = ConstantOf(number);
+  if (known && shape == Sizes{{1}}) {  // Stays a constant, so that it can serve as a size.
+    known->shape = {1};
+    c.Set("Out", Constant(c.b, *known));
+  } else {
+    c.Set("Out", BroadcastTo(c.b, number, shape));
+  }
+}
+
+void FillLike(OpContext& c) {
+  Value* x = c.In("X");
+  c.Set("Out", BroadcastTo(c.b, FillValue(c, c.DTypeAttr("dtype", x->dtype())), c.b.ShapeOf(x)));
+}
+
+void FillBatchSizeLike(OpContext& c) {
+  const Binding input = c.frame.Read(c.InputName("Input"));
+  const int from = c.Axis("input_dim_idx", input.data->rank());
+  Sizes shape = FixedSizes(c.IntList("shape"));
+  Size& batch = shape[c.Axis("output_dim_idx", static_cast<int>(shape.size()))];
+  batch = c.b.SizeOf(input.data, from);
+  if (input.offsets != nullptr && from == 0) {  // The batch size is the number of sequences.
+    batch = SizeFrom(Expr(c.b, CountOf(c.b, c.b.ShapeOf(input.offsets), DType::kInt64)) - 1.0, 0);
+  }
+  c.Set("Out", BroadcastTo(c.b, FillValue(c, c.DTypeAttr("dtype", DType::kFloat32)), shape));
+}
+
+void AssignValue(OpContext& c) {
+  const DType dtype = c.DTypeAttr("dtype", DType::kFloat32);
+  const Shape shape(c.IntList("shape"));
+  const size_t count = BytesOf(dtype, shape) / SizeOf(dtype);
+  std::string_view held = "values";
+  for (std::string_view name : {"bool_values", "int32_values", "int64_values", "fp32_values", "fp64_values"}) {
+    if (!c.FloatList(name).empty()) held = name;
+  }
+  const std::vector<double> reals = c.FloatList(held);
+  Require(reals.size() == count, "the shape ", shape, " does not hold ", reals.size(), " values");
+  Tensor tensor(dtype, shape);
+  WithDType(dtype, [&]<typename T>(T) {
+    if constexpr (std::is_floating_point_v<T>) {
+      std::ranges::copy(reals, tensor.values<T>().begin());
+    } else {
+      std::ranges::copy(c.IntList(held), tensor.values<T>().begin());
+    }
+  });
+  c.Set("Out", Constant(c.b, tensor.view()));
+}
+
+void Range(OpContext& c) {
+  const auto scalar = [&](std::string_view slot) { return Expr(c.b, Reshape(c.b, c.In(slot), {})); };
+  const Expr start = scalar("Start");
+  const Expr step = scalar("Step");
+  const Expr count = -(start - scalar("End")).Then(kFloorDiv, step);
+  const Expr index(c.b, c.b.Add(kIota, {}, {}, {SizeFrom(count.To(DType::kInt64), 0)}));
+  c.Set("Out", index.To(start.value()->dtype()) * step + start);
+}
+
+void ShapeOp(OpContext& c) {
+  const Sizes shape = c.b.ShapeOf(c.frame.Read(c.InputName("Input")).data);
+  c.Set("Out", Cast(c.b, c.b.Add(kSizes, {}, {}, shape), DType::kInt32));
+}
+
+Expr Draw(OpContext& c, RandomSpec spec, const Sizes& shape) {
+  spec.stream = c.frame.lowering().random_ops++;
+  return {c.b, Random(c.b, c.frame.RandomState(), spec, shape)};
+}
+
+void RandomOp(OpContext& c, const Distribution& distribution) {
+  if (CreatesTable(c, distribution)) return;
+  // Replicas must agree on what they store.
+  const bool is_stored = OutputVar(c) != nullptr && OutputVar(c)->persistable;
+  const RandomSpec spec{.distribution = distribution,
+                        .dtype = c.DTypeAttr("dtype", DType::kFloat32),
+                        .seed = c.Int("seed"),
+                        .per_replica = !is_stored};
+  c.Set("Out", Draw(c, spec, ShapeArgument(c)));
+}
+
+void Uniform(OpContext& c) {
+  c.Refuse(c.Int("diag_num") != 0, "diag_num");
+  RandomOp(c, {Distribution::kUniform, c.Float("min", -1), c.Float("max", 1)});
+}
+
+template <Distribution::Kind kind>
+void Normal(OpContext& c) {
+  RandomOp(c, {kind, c.Float("mean"), c.Float("std", 1)});
+}
+
+void Dropout(OpContext& c) {
+  c.RefuseInputs({"Seed"});
+  const Expr x = c.In("X");
+  const double p = c.Float("dropout_prob", 0.5);
+  Require(p >= 0 && p <= 1, "the probability ", p, " is not between 0 and 1");
+  const bool upscales = c.Text("dropout_implementation") == "upscale_in_train";
+  if (c.Flag("is_test") || p == 0) {
+    c.Set("Out", upscales ? x : x * (1 - p));
+    return;
+  }
+  const RandomSpec spec{.distribution = {Distribution::kUniform, 0, 1},
+                        .seed = c.Flag("fix_seed") ? c.Int("seed") * 2 + 1 : 0};
+  const Expr chance = Draw(c, spec, c.b.ShapeOf(x));
+  c.Set("Out", (upscales && p < 1 ? x * (1 / (1 - p)) : x).Where(chance.Like(p) <= chance));
+}
+
+constexpr RuleEntry kRules[] = {
+    {"fill_constant", FillConstant},
+    {"fill_any_like", FillLike},
+    {"fill_zeros_like", FillLike},
+    {"fill_constant_batch_size_like", FillBatchSizeLike},
+    {"assign_value", AssignValue},
+    {"range", Range},
+    {"shape", ShapeOp},
+    {"uniform_random", Uniform},
+    {"gaussian_random", Normal<Distribution::kNormal>},
+    {"truncated_gaussian_random", Normal<Distribution::kTruncatedNormal>},
+    {"dropout", Dropout},
+};
+
+}  // namespace
+
+Rules CreationRules() { return kRules; }
+
+}  // namespace plc

@@ -1,0 +1,143 @@
+// Arithmetic, comparisons and activations.
+#include <numbers>
+
+#include "framework/base/error.h"
+#include "framework/base/shape.h"
+#include "operators/defs/lookup.h"
+#include "operators/defs/movement.h"
+#include "operators/paddle/rules.h"
+
+namespace plc {
+namespace {
+
+using enum MapOp;
+
+// Paddle's "axis" says where the shorter operand's axes start within the longer one's.
+Value* AlignAt(Builder& b, Value* x, int64_t axis, int rank) {
+  if (axis == -1 || x->rank() >= rank) return x;
+  Sizes shape = b.ShapeOf(x);
+  while (axis + std::ssize(shape) > rank && !shape.empty() && shape.back() == Size{1}) shape.pop_back();
+  Require(axis >= 0 && axis + std::ssize(shape) <= rank, Label(*x), " is ", x->shape(),
+          ", which does not fit ", rank, " axes from axis ", axis, " on");
+  shape.resize(rank - axis, {1});
+  return Reshape(b, x, shape);
+}
+
+template <MapOp op, bool swapped = false>
+void Binary(OpContext& c) {
+  Value* x = c.In("X");
+  Value* y = c.In("Y");
+  const int rank = std::max(x->rank(), y->rank());
+  x = AlignAt(c.b, x, c.Int("axis", -1), rank);
+  y = AlignAt(c.b, y, c.Int("axis", -1), rank);
+  c.KeepsRows();
+  c.Set("Out", swapped ? Apply(c.b, op, {y, x}) : Apply(c.b, op, {x, y}));
+}
+
+template <MapOp op>
+void Unary(OpContext& c) {
+  c.Set("Out", c.In("X").Then(op));
+}
+
+void Sum(OpContext& c) {
+  const Values terms = c.Ins("X");
+  for (const Value* term : terms) {
+    Require(MayEqual(term->shape(), terms[0]->shape()), Label(*terms[0]), " is ", terms[0]->shape(),
+            " but ", Label(*term), " is ", term->shape(), "; the shapes must match");
+  }
+  c.KeepsRows();
+  c.Set("Out", SumGradients(c.b, terms));
+}
+
+void Scale(OpContext& c) {
+  Expr x = c.In("X");
+  const double bias = c.Float("bias");
+  const bool bias_last = c.Flag("bias_after_scale", true);
+  if (bias != 0 && !bias_last) x = x + bias;
+  if (c.Has("ScaleTensor") || c.Float("scale", 1) != 1) x = x * c.Number("ScaleTensor", "scale", x, 1);
+  c.Set("Out", bias != 0 && bias_last ? x + bias : x);
+}
+
+void Clip(OpContext& c) {
+  const Expr x = c.In("X");
+  Require(c.Has("Min") || c.Has("Max") || c.Float("min") <= c.Float("max"), "min is ",
+          c.Float("min"), " but max is ", c.Float("max"), "; min must not be the larger");
+  c.Set("Out", x.Then(kMax, c.Number("Min", "min", x)).Then(kMin, c.Number("Max", "max", x)));
+}
+
+void Pow(OpContext& c) {
+  const Expr x = c.In("X");
+  c.Set("Out", x.Then(kPow, c.Number("FactorTensor", "factor", x, 1)));
+}
+
+void Gelu(OpContext& c) {
+  const Expr x = c.In("X");
+  if (!c.Flag("approximate")) return c.Set("Out", x.Then(kGelu));
+  const Expr inner = (x + x * x * x * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+  c.Set("Out", x * 0.5 * (inner.Then(kTanh) + 1.0));
+}
+
+void LeakyRelu(OpContext& c) {
+  const Expr x = c.In("X");
+  c.Set("Out", (x.Like(0) < x).Select(x, x * c.Float("alpha", 0.02)));
+}
+
+void Where(OpContext& c) {
+  const Expr x = c.In("X");
+  c.KeepsRows();
+  c.Set("Out", c.In("Condition").Select(x, c.In("Y")));
+}
+
+using C = OpContext&;
+
+constexpr RuleEntry kRules[] = {
+    {"elementwise_add", Binary<kAdd>},
+    {"elementwise_sub", Binary<kSub>},
+    {"elementwise_mul", Binary<kMul>},
+    {"elementwise_div", Binary<kDiv>},
+    {"elementwise_max", Binary<kMax>},
+    {"elementwise_min", Binary<kMin>},
+    {"elementwise_pow", Binary<kPow>},
+    {"elementwise_floordiv", Binary<kFloorDiv>},
+    {"elementwise_mod", Binary<kMod>},
+    {"equal", Binary<kEqual>},
+    {"not_equal", Binary<kNotEqual>},
+    {"less_than", Binary<kLess>},
+    {"less_equal", Binary<kLessEqual>},
+    {"greater_than", Binary<kLess, true>},
+    {"greater_equal", Binary<kLessEqual, true>},
+    {"logical_and", Binary<kAnd>},
+    {"logical_or", Binary<kOr>},
+    {"logical_xor", Binary<kXor>},
+    {"logical_not", Unary<kNot>},
+    {"abs", Unary<kAbs>},
+    {"erf", Unary<kErf>},
+    {"exp", Unary<kExp>},
+    {"floor", Unary<kFloor>},
+    {"log", Unary<kLog>},
+    {"log1p", Unary<kLog1p>},
+    {"relu", Unary<kRelu>},
+    {"sigmoid", Unary<kSigmoid>},
+    {"sign", Unary<kSign>},
+    {"sqrt", Unary<kSqrt>},
+    {"tanh", Unary<kTanh>},
+    {"assign", [](C c) { c.Set("Out", c.In("X")); }},
+    {"cast", [](C c) { c.Set("Out", c.In("X").To(DTypeFromPaddleCode(c.Int("out_dtype", -1)))); }},
+    {"increment", [](C c) { c.Set("Out", c.In("X") + c.Float("step", 1)); }},
+    {"reciprocal", [](C c) { c.Set("Out", 1.0 / c.In("X")); }},
+    {"rsqrt", [](C c) { c.Set("Out", 1.0 / c.In("X").Then(kSqrt)); }},
+    {"square", [](C c) { c.Set("Out", c.In("X") * c.In("X")); }},
+    {"clip", Clip},
+    {"gelu", Gelu},
+    {"leaky_relu", LeakyRelu},
+    {"pow", Pow},
+    {"scale", Scale},
+    {"sum", Sum},
+    {"where", Where},
+};
+
+}  // namespace
+
+Rules ElementwiseRules() { return kRules; }
+
+}  // namespace plc

@@ -1,0 +1,16 @@
+#include "operators/paddle/rules.h"
+
+namespace plc {
+
+Rule FindRule(std::string_view type) {
+  for (const Rules family :
+       {ControlRules(), CreationRules(), ElementwiseRules(), IoRules(), LookupRules(), LossRules(),
+        MatmulRules(), MovementRules(), OptimizerRules(), ReduceRules(), VisionRules()}) {
+    for (const RuleEntry& entry : family) {
+      if (entry.type == type) return entry.rule;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace plc

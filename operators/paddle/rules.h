@@ -1,0 +1,36 @@
+// One lowering rule for each Paddle op type. A rule only emits primitives: it has no kernel,
+// gradient or shape code of its own.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "operators/paddle/op_context.h"
+
+namespace plc {
+
+using Rule = void (*)(OpContext&);
+
+struct RuleEntry {
+  std::string_view type;
+  Rule rule;
+};
+using Rules = std::span<const RuleEntry>;
+
+// Null for an unknown type.
+Rule FindRule(std::string_view type);
+
+// Each is in the file of its name.
+Rules ControlRules();
+Rules CreationRules();
+Rules ElementwiseRules();
+Rules IoRules();
+Rules LookupRules();
+Rules LossRules();
+Rules MatmulRules();
+Rules MovementRules();
+Rules OptimizerRules();
+Rules ReduceRules();
+Rules VisionRules();
+
+}  // namespace plc

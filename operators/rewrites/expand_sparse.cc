@@ -1,0 +1,73 @@
+#include "framework/base/error.h"
+#include "operators/defs/lookup.h"
+#include "operators/defs/update.h"
+#include "operators/rewrites/rewrites.h"
+
+namespace plc {
+namespace {
+
+[[noreturn]] void Refuse(const Node& node, std::string_view why) {
+  try {
+    Fail(ErrorCode::kUnsupported, why);
+  } catch (...) {
+    RethrowAt(node.site);
+  }
+}
+
+// Pulls each distinct id once, and looks up the members' places among the pulled rows.
+void ExpandLookup(Graph& graph, const Node& node) {
+  Builder b(graph, node);
+  LookupLayout layout = LookupLayout::From(node.attrs);
+  const Node& distinct = *Distinct(b, {node.inputs.begin() + 1, node.inputs.end()}, layout);
+  const Attrs policy = {{"training", node.attrs.Int("training")},
+                        {"entry", std::string(node.attrs.Text("entry"))}};
+  Node lookup{&kLookup, {b.Add(kPull, {node.inputs[0], distinct.outputs[0], distinct.outputs[1]}, policy)}};
+  for (size_t member = 0; member < layout.paddings.size(); ++member) {
+    lookup.inputs.push_back(distinct.outputs[kFirstPlace + member]);
+    lookup.inputs.back()->name = node.inputs[1 + member]->name;
+    layout.paddings[member] = -1;
+  }
+  lookup.attrs = layout.ToAttrs();
+  lookup.member_sites = node.member_sites;
+  for (Value* output : b.Add(std::move(lookup))->outputs) graph.Replace(node.outputs[output->index], output);
+}
+
+void ExpandUpdate(Graph& graph, const Node& node) {
+  const UpdateRule rule = UpdateRule::From(node.attrs);
+  const size_t state = node.outputs.size();
+  const std::optional<SparseRows> gradient = SparseRowsOf(node.inputs[state]);
+  if (rule.lazy && !gradient) {
+    Refuse(node, StrCat(Label(*node.inputs[0]), " is updated row by row (it is a sparse table, or ",
+                        "lazy_mode is set), but its gradient is dense, as it is for a lookup inside ",
+                        "cond or while_loop"));
+  }
+  if (!gradient || !(rule.lazy || rule.skips_zeros())) return;
+  const Shape& shape = node.inputs[0]->shape();
+  if (!node.inputs[0]->type.is_table && node.inputs[state]->shape() != shape) {
+    Refuse(node, "a sparse gradient must be that of the parameter that it updates");
+  }
+  if (node.inputs[0]->type.is_table && rule.decay != 0) Refuse(node, "a sparse table cannot have weight decay");
+  Values inputs(node.inputs.begin(), node.inputs.begin() + state);
+  inputs.insert(inputs.end(), {gradient->ids, gradient->count, gradient->columns[0], node.inputs.back()});
+  for (Value* output : Builder(graph, node).AddNode(kUpdateRows, inputs, node.attrs)->outputs) {
+    graph.Replace(node.outputs[output->index], output);
+  }
+}
+
+}  // namespace
+
+void ExpandSparse(Graph& graph) {
+  graph.Rewrite([&](Node& node) {
+    if (node.Is(kLookup) && node.inputs[0]->type.is_table) ExpandLookup(graph, node);
+    if (node.Is(kUpdate)) ExpandUpdate(graph, node);
+  });
+  for (const Node* node : graph.nodes()) {
+    const Value* table = node->Is(kScatterRows) ? node->sizes[0].source : nullptr;
+    if (table != nullptr && table->type.is_table) {
+      Refuse(*node, StrCat("the gradient of the sparse table ", Label(*table),
+                           " can only be given to an optimizer"));
+    }
+  }
+}
+
+}  // namespace plc

@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include "operators/defs/map.h"
+#include "operators/defs/matmul.h"
+#include "operators/rewrites/rewrites.h"
+
+namespace plc {
+namespace {
+
+// Adds the map, whose operand `at` is the product, to `spec`. False if the epilogue has no room
+// for it after the steps that it already has.
+bool Extend(MatmulSpec& spec, const Node& map, size_t at) {
+  const Shape& shape = map.inputs[at]->shape();
+  const Shape& other = map.inputs[map.inputs.size() - 1 - at]->shape();
+  const auto is = [&](MapOp op) { return FromMap(map.output(), op) != nullptr; };
+  if (spec.gate || map.output()->shape() != shape) return false;
+  if (is(MapOp::kGate)) return spec.gate = at == 0 && other == shape;
+  if (spec.relu) return false;
+  if (is(MapOp::kRelu)) return spec.relu = true;
+  if (spec.addend || !is(MapOp::kAdd)) return false;
+  const bool is_row = other.rank() > 0 && other.back() == shape.back() && ProductOf(other) == shape.back();
+  if (is_row && !spec.bias) return spec.bias = true;
+  return spec.addend = other == shape;
+}
+
+}  // namespace
+
+int FuseEpilogues(Graph& graph) {
+  std::vector<size_t> uses;
+  for (const std::vector<Node*>& users : UsersOf(graph)) uses.push_back(users.size());
+  int fused = 0;
+  graph.Rewrite([&](Node& map) {
+    for (size_t at = 0; map.Is(kMap) && at < map.inputs.size(); ++at) {
+      const Node* matmul = map.inputs[at]->From(kMatmul);
+      if (matmul == nullptr || uses[map.inputs[at]->id] != 1) continue;
+      MatmulSpec spec = MatmulSpec::From(matmul->attrs);
+      if (!Extend(spec, map, at)) continue;
+      Values inputs = matmul->inputs;
+      if (map.inputs.size() == 2) inputs.push_back(map.inputs[1 - at]);
+      Builder b(graph, map);
+      b.set_site(matmul->site);
+      graph.Replace(map.output(), b.Add(kMatmul, inputs, spec.ToAttrs()));
+      uses.push_back(uses[map.output()->id]);
+      ++fused;
+      return;
+    }
+  });
+  return fused;
+}
+
+}  // namespace plc

@@ -1,0 +1,41 @@
+// The passes that know particular primitives. Each is in the file of its name, and those that
+// return a number return how many nodes they merged away.
+#pragma once
+
+#include "framework/ir/module.h"
+#include "paddle_lite_core/build_options.h"
+
+namespace plc {
+
+// Before differentiation.
+
+// Makes one lookup of those with the same table and depth. Members that are only concatenated
+// with each other are written side by side to begin with.
+void FuseLookups(Graph& graph);
+// pick(log_softmax(x)) becomes softmax_loss, which stores no probabilities.
+void FuseSoftmaxLoss(Graph& graph);
+
+// Required, in this order.
+
+// Replaces each `gradients` node by the nodes that compute it, and drops the identities.
+void ExpandGradients(Module& module);
+// Turns `combine` nodes into collectives, or drops them if there is one replica, and sees to it
+// that replicas end a step with equal state.
+void InsertCollectives(Module& module, bool has_replicas, GradientScale scale);
+// Lookups of sparse tables become pulls, and updates take the rows of a sparse gradient.
+void ExpandSparse(Graph& graph);
+
+// After differentiation.
+
+// Moves channels-first transposes down through elementwise ops and sums, until they cancel.
+void SinkTransposes(Graph& graph);
+// Moves a bias, a residual, a ReLU or a ReLU's gradient into the matmul before it.
+int FuseEpilogues(Graph& graph);
+// Merges elementwise ops of one shape into longer programs.
+int FuseMaps(Graph& graph);
+// Makes one update of all the dense parameters that follow the same rule.
+int FuseUpdates(Graph& graph);
+// Merges independent all-reduces into buckets of a bounded size.
+void BucketAllReduces(Graph& graph);
+
+}  // namespace plc

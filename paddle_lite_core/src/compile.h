@@ -1,0 +1,17 @@
+// From a program to a plan: the passes, in order.
+#pragma once
+
+#include <memory>
+
+#include "framework/runtime/kernel.h"
+#include "framework/runtime/plan.h"
+#include "operators/paddle/lower.h"
+#include "paddle_lite_core/build_options.h"
+
+namespace plc {
+
+// Constants are folded on `replica`.
+std::shared_ptr<const Plan> Compile(const ProgramData& program, const Signature& signature,
+                                    const BuildOptions& options, Replica& replica);
+
+}  // namespace plc

@@ -1,0 +1,219 @@
+#include "paddle_lite_core/executor.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "framework/base/error.h"
+#include "framework/base/team.h"
+#include "paddle_lite_core/src/scope_impl.h"
+#include "paddle_lite_core/src/step_cache.h"
+
+namespace plc {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+using Fetched = std::vector<std::vector<Tensor>>;  // By replica, then by fetch.
+
+int ThreadsFor(int replicas, int threads) {
+  Require(replicas >= 1 && threads >= 0 && int64_t{replicas} * std::max(threads, 1) <= kMaxThreads,
+          "an executor cannot have ", replicas, " replicas of ", threads,
+          " threads; it needs a replica, and may have ", kMaxThreads, " threads in all");
+  return threads > 0 ? threads : std::max(PermittedCores() / replicas, 1);
+}
+
+void AppendFeeds(const std::vector<std::string>& names, const Batch& batch, bool empty,
+                 std::vector<Feed>& feeds) {
+  Require(names.size() == batch.size(), "the reader gave ", batch.size(), " tensors for ",
+          names.size(), " variables");
+  for (size_t i = 0; i < names.size(); ++i) {
+    feeds.push_back({names[i], empty ? WithoutRows(batch[i].view()) : batch[i].view()});
+  }
+}
+
+// Regroups the values by fetch.
+std::vector<std::vector<Tensor>> ByFetch(Fetched& fetched) {
+  std::vector<std::vector<Tensor>> values(fetched[0].size());
+  for (std::vector<Tensor>& replica : fetched) {
+    for (size_t i = 0; i < values.size(); ++i) values[i].push_back(std::move(replica[i]));
+  }
+  return values;
+}
+
+}  // namespace
+
+struct Executor::Impl {
+  Impl(int count, const ExecutorOptions& options, bool joins)
+      : poll(options.poll),
+        joins(joins),
+        builtins(options.build.tuned_kernels),
+        replicas(count, ThreadsFor(count, options.threads), options.timeout, builtins.kernels()),
+        cache(replicas, builtins, options.build),
+        shards(count),
+        batches(count),
+        fetched(count) {}
+
+  // One step, into `fetched`. `feeds` has an entry for each replica, or one for all of them.
+  const Plan& RunStep(const Program& program, Scope& scope, std::span<const std::span<const Feed>> feeds,
+                      std::span<const std::string> fetch, bool from_reader = false) {
+    StepCache::Entry& entry = cache.Find(program.data(), feeds[0], fetch, from_reader);
+    for (int rank = 0; rank < std::ssize(feeds); ++rank) {
+      std::vector<TensorView>& views = shards.views(rank);
+      views.clear();
+      for (const Signature::Feed& expected : entry.signature.feeds) {
+        // Replicas may list their feeds in different orders.
+        const auto from = feeds[rank].begin() + (rank == 0 ? views.size() : 0);
+        const auto feed = std::find_if(from, feeds[rank].end(), [&](const Feed& candidate) {
+          return rank == 0 || Matches(expected, candidate);
+        });
+        Require(feed != feeds[rank].end(), "replica ", rank, " has no feed '", expected.name,
+                "' with the dtype, rank and LoD level of replica 0's");
+        views.push_back(feed->value);
+      }
+    }
+    if (std::ssize(feeds) == replicas.size()) {
+      shards.Weigh(entry.batched);
+    } else {
+      shards.Split(entry.batched, entry.names);
+    }
+    for (std::vector<Tensor>& values : fetched) {
+      values.resize(fetch.size());
+      for (Tensor& value : values) value.offsets().clear();
+    }
+    entry.step.Run(scope.impl().store, shards, fetched);
+    return entry.step.plan();
+  }
+
+  // The same, after adding the next batches if the program has a `read` op.
+  void ReadAndRun(const Program& program, Scope& scope, std::span<const std::span<const Feed>> feeds,
+                  std::span<const std::string> fetch) {
+    const std::optional<ReadOp> read = FindReadOp(program.data());
+    const auto is_read = [&](const Feed& feed) { return read && feed.name == read->names->front(); };
+    if (!read || std::ranges::any_of(feeds[0], is_read)) {
+      RunStep(program, scope, feeds, fetch);
+      return;
+    }
+    Reader reader = scope.impl().FindReader(read->binding.queue);
+    int filled = 0;
+    while (filled < replicas.size() && reader.Next(batches[filled], poll)) ++filled;
+    if (filled == 0 || (filled < replicas.size() && read->drop_last)) {
+      Fail(ErrorCode::kEndOfData, "the reader has no more batches");
+    }
+    std::vector<std::vector<Feed>> all(replicas.size());
+    for (int rank = 0; rank < replicas.size(); ++rank) {
+      const std::span<const Feed> given = feeds[feeds.size() > 1 ? rank : 0];
+      all[rank].assign(given.begin(), given.end());
+      AppendFeeds(*read->names, batches[rank < filled ? rank : 0], rank >= filled, all[rank]);
+    }
+    const std::vector<std::span<const Feed>> spans(all.begin(), all.end());
+    if (RunStep(program, scope, spans, fetch).report.double_buffered) reader.DoubleBuffer();
+  }
+
+  // The last step's values, one for each fetch.
+  std::vector<Tensor> TakeFetched() {
+    if (!joins) return std::move(fetched[0]);
+    std::vector<Tensor> joined;
+    for (const std::vector<Tensor>& parts : ByFetch(fetched)) joined.push_back(JoinReplicas(parts));
+    return joined;
+  }
+
+  Poll poll;
+  bool joins;
+  std::recursive_mutex turn;  // A callback may use the executor that called it.
+  Builtins builtins;
+  Replicas replicas;
+  StepCache cache;
+  Shards shards;
+  std::vector<Batch> batches;
+  Fetched fetched;
+};
+
+Executor::Executor(const ExecutorOptions& options) : impl_(std::make_unique<Impl>(1, options, false)) {}
+Executor::Executor(int replicas, const ExecutorOptions& options)
+    : impl_(std::make_unique<Impl>(replicas, options, true)) {}
+Executor::Executor(Executor&&) noexcept = default;
+Executor& Executor::operator=(Executor&&) noexcept = default;
+Executor::~Executor() = default;
+
+std::vector<Tensor> Executor::Run(const Program& program, Scope& scope, std::span<const Feed> feeds,
+                                  std::span<const std::string> fetch) try {
+  const std::lock_guard lock(impl_->turn);
+  impl_->ReadAndRun(program, scope, {&feeds, 1}, fetch);
+  return impl_->TakeFetched();
+} catch (const std::bad_alloc&) {
+  RethrowAt({});
+}
+
+int64_t Executor::RunPass(const Program& program, Scope& scope, Reader reader,
+                          const PassOptions& options) try {
+  Require(options.period > 0, "the period of reports must be positive, not ", options.period);
+  constexpr auto kPollEvery = std::chrono::milliseconds(50);
+  auto next_poll = std::chrono::steady_clock::now() + kPollEvery;
+  const std::lock_guard lock(impl_->turn);
+  int64_t steps = 0;
+  std::vector<Feed> feeds;
+  for (Batch batch; reader.Next(batch, impl_->poll);) {
+    feeds.clear();
+    AppendFeeds(reader.names(), batch, false, feeds);
+    const std::span<const Feed> all = feeds;
+    const Plan& plan = impl_->RunStep(program, scope, {&all, 1}, options.fetch, true);
+    if (++steps == 1 && plan.report.double_buffered) reader.DoubleBuffer();
+    if (options.report && steps % options.period == 0) options.report(steps, impl_->TakeFetched());
+    if (impl_->poll && std::chrono::steady_clock::now() > next_poll) {
+      impl_->poll();
+      next_poll = std::chrono::steady_clock::now() + kPollEvery;
+    }
+  }
+  return steps;
+} catch (const std::bad_alloc&) {
+  RethrowAt({});
+}
+
+PlanReport Executor::Report() const {
+  const std::lock_guard lock(impl_->turn);
+  return impl_->cache.Report();
+}
+
+ParallelExecutor::ParallelExecutor(int replicas, const ExecutorOptions& options)
+    : Executor(replicas, options) {}
+
+int ParallelExecutor::replicas() const { return impl_->replicas.size(); }
+
+std::vector<std::vector<Tensor>> ParallelExecutor::RunReplicas(
+    const Program& program, Scope& scope, std::span<const std::vector<Feed>> feeds,
+    std::span<const std::string> fetch) try {
+  Require(feeds.size() <= 1 || std::ssize(feeds) == replicas(), "there are feeds for ", feeds.size(),
+          " replicas, but the executor has ", replicas());
+  std::vector<std::span<const Feed>> spans(feeds.begin(), feeds.end());
+  if (spans.empty()) spans.emplace_back();
+  const std::lock_guard lock(impl_->turn);
+  impl_->ReadAndRun(program, scope, spans, fetch);
+  return ByFetch(impl_->fetched);
+} catch (const std::bad_alloc&) {
+  RethrowAt({});
+}
+
+Tensor JoinReplicas(std::span<const Tensor> parts) {
+  Require(!parts.empty(), "there are no values to join");
+  const auto rows_of = [](const Tensor& part) { return part.shape().rank() > 0 ? part.shape() : Shape{1}; };
+  Shape shape = rows_of(parts[0]);
+  shape[0] = 0;
+  Tensor joined(parts[0].dtype(), shape);
+  for (const Tensor& part : parts) {
+    Shape next = rows_of(part);
+    const int64_t before = shape[0];
+    shape[0] = next[0];
+    Require(next == shape && part.dtype() == joined.dtype(), "the replicas' values ", parts[0].shape(),
+            " and ", part.shape(), " cannot be joined along axis 0; fetch them unmerged");
+    shape[0] += before;
+    const size_t filled = joined.bytes().size();
+    joined.Resize(joined.dtype(), shape);
+    std::ranges::copy(part.bytes(), joined.bytes().begin() + filled);
+    for (size_t i = joined.offsets().empty() ? 0 : 1; i < part.offsets().size(); ++i) {
+      joined.offsets().push_back(before + part.offsets()[i]);
+    }
+  }
+  return joined;
+}
+
+}  // namespace plc

@@ -1,0 +1,64 @@
+#include "paddle_lite_core/src/step_cache.h"
+
+#include <algorithm>
+
+#include "framework/ir/print.h"
+#include "paddle_lite_core/src/compile.h"
+
+namespace plc {
+namespace {
+
+constexpr size_t kMaxEntries = 16;
+
+}  // namespace
+
+bool Matches(const Signature::Feed& expected, const Feed& feed) {
+  return expected.name == feed.name && expected.dtype == feed.value.dtype &&
+         expected.rank == feed.value.shape.rank() && expected.has_offsets != feed.value.offsets.empty();
+}
+
+StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Feed> feeds,
+                                  std::span<const std::string> fetch, bool from_reader) {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return !entry.version.owner_before(program.version()) &&
+           !program.version().owner_before(entry.version) &&
+           entry.signature.from_reader == from_reader &&
+           std::ranges::equal(entry.signature.fetches, fetch) &&
+           std::ranges::equal(entry.signature.feeds, feeds, Matches);
+  });
+  if (found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+    return entries_.front();
+  }
+
+  Signature signature{{}, {fetch.begin(), fetch.end()}, from_reader, replicas_.size() > 1};
+  for (const auto& [name, value] : feeds) {
+    signature.feeds.push_back({std::string(name), value.dtype, value.shape.rank(), !value.offsets.empty()});
+  }
+  const std::shared_ptr<const Plan> plan = Compile(program, signature, options_, replicas_[0]);
+  builtins_.LoadBackendsFor(*plan->module.graph);
+  Entry entry{program.version(), signature, Step(plan, replicas_)};
+  for (const Signature::Feed& feed : signature.feeds) entry.names.push_back(feed.name);
+  entry.batched.resize(feeds.size());
+  for (const Value* input : plan->module.graph->inputs()) {
+    const Port& port = plan->module.inputs[input->index];
+    if (port.kind == Port::kState || !plan->uses_input[input->index]) continue;
+    entry.batched[port.slot] = input->rank() > 0 && !program.Var(0, port.name).persistable;
+  }
+
+  std::erase_if(entries_, [](const Entry& old) { return old.version.expired(); });
+  if (entries_.size() == kMaxEntries) entries_.pop_back();
+  ++compilations_;
+  return entries_.emplace_front(std::move(entry));
+}
+
+PlanReport StepCache::Report() const {
+  if (entries_.empty()) return {};
+  const Step& step = entries_.front().step;
+  PlanReport report = step.Report();
+  report.compilations = compilations_;
+  report.graph = Print(*step.plan().module.graph);
+  return report;
+}
+
+}  // namespace plc

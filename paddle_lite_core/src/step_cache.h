@@ -1,0 +1,50 @@
+// An executor's compiled programs.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "framework/runtime/step.h"
+#include "operators/paddle/lower.h"
+#include "paddle_lite_core/executor.h"
+#include "paddle_lite_core/src/builtins.h"
+
+namespace plc {
+
+class StepCache {
+ public:
+  struct Entry {
+    std::weak_ptr<const int> version;  // Of the program.
+    Signature signature;
+    Step step;
+    // By feed.
+    std::vector<std::string> names = {};
+    std::vector<bool> batched = {};  // Has a row for each sample, and is used.
+  };
+
+  // `replicas` and `builtins` must outlive the cache.
+  StepCache(Replicas& replicas, Builtins& builtins, const BuildOptions& options)
+      : replicas_(replicas), builtins_(builtins), options_(options) {}
+
+  // Compiles if need be, and drops the entry that has gone unused longest if there are too many.
+  Entry& Find(const ProgramData& program, std::span<const Feed> feeds,
+              std::span<const std::string> fetch, bool from_reader);
+
+  // Of the entry that was found last.
+  PlanReport Report() const;
+
+ private:
+  Replicas& replicas_;
+  Builtins& builtins_;
+  BuildOptions options_;
+  std::list<Entry> entries_;  // The most recent first.
+  int64_t compilations_ = 0;
+};
+
+// Whether a feed has this name, dtype and rank, and LoD if this one does.
+bool Matches(const Signature::Feed& expected, const Feed& feed);
+
+}  // namespace plc

@@ -1,6 +1,8 @@
 #include "framework/base/team.h"
 
+#include <linux/futex.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -9,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <exception>
 #include <fstream>
 #include <string>
@@ -86,17 +89,23 @@ KernelFloatMode::~KernelFloatMode() = default;
 struct alignas(kAlignment) Team::Worker {
   enum Status : int { kIdle, kPosted, kRunning, kStopped };
   std::atomic<int> status = kIdle;
+  std::atomic<int> sleepers = 0;
   Call call = nullptr;
   const void* job = nullptr;
   std::exception_ptr error;
   std::thread thread;
 
-  void WaitWhile(int current) const {
-    if (!SpinUntil([&] { return status.load() != current; })) status.wait(current);
+  // Not std::atomic::wait: that counts its sleepers in a table of each shared library's own, so a
+  // back end could not wake a thread that sleeps in the core.
+  void WaitWhile(int current) {
+    if (SpinUntil([&] { return status.load() != current; })) return;
+    ++sleepers;
+    while (status.load() == current) syscall(SYS_futex, &status, FUTEX_WAIT_PRIVATE, current, nullptr);
+    --sleepers;
   }
   void Set(int next) {
     status.store(next);
-    status.notify_all();
+    if (sleepers.load() > 0) syscall(SYS_futex, &status, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
   // Runs the posted part, unless another thread has claimed it.
   void TryRun(int part) {

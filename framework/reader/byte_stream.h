@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "framework/reader/descriptor.h"
+#include "framework/reader/cancellation.h"
 
 namespace plc {
 

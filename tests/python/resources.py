@@ -30,15 +30,22 @@ def assert_flat(action, times):
 
 
 @contextlib.contextmanager
-def ended_by_ctrl_c():
-    """The block must still be running when SIGINT arrives, and end because of it."""
+def ended_by_ctrl_c(once=lambda: True):
+    """The block must end because of a SIGINT, which is sent a moment later, and `once()` holds."""
+    ended = threading.Event()
+
+    def interrupt():
+        while not ended.wait(0.2):
+            if once():
+                os.kill(os.getpid(), signal.SIGINT)
+                return
+
     # A shell starts background jobs with SIGINT ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
+    threading.Thread(target=interrupt).start()
     try:
         with pytest.raises(KeyboardInterrupt):
             yield
     finally:
-        timer.cancel()
+        ended.set()
         signal.signal(signal.SIGINT, previous)

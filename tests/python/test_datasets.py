@@ -194,8 +194,8 @@ def test_pipe_command_converts_each_file_or_fails_with_its_stderr(files, x):
 
 @pytest.mark.parametrize("command", ["sleep 1000", "yes 1 5"], ids=["blocked", "endless"])
 def test_ctrl_c_ends_a_pass_and_its_command(files, x, tmp_path, command):
-    command = f"echo $$ > {tmp_path}/pid; exec {command}"
-    with ended_by_ctrl_c():
+    command = f"echo $$ > {tmp_path}/pid; touch {tmp_path}/started; exec {command}"
+    with ended_by_ctrl_c(once=(tmp_path / "started").exists):
         static.Executor().train_from_dataset(
             dataset=make(QueueDataset, files, [x], pipe_command=command), fetch_list=[x + 1]
         )

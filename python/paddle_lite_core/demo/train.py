@@ -63,6 +63,7 @@ def run(files: SlotFiles, out: Path, epochs: int) -> None:
     progress = tqdm(total=epochs * steps, desc="Training", unit="step")
     train_points: list[history.Point] = []
     held_out_points: list[history.Point] = []
+    tables = []
 
     def record(step: int, values: list[NDArray[Any]]) -> None:
         done = len(held_out_points) * steps + step
@@ -91,6 +92,7 @@ def run(files: SlotFiles, out: Path, epochs: int) -> None:
                 on_fetch=record,
             )
             plan = exe.plan_report()
+            tables.append(static.global_scope().table_stats(TABLE))
             predictions = predict()
             held_out_points.append(history.score(epoch, predictions, files.held_out_clicks))
             progress.update(epoch * steps - progress.n)
@@ -99,11 +101,11 @@ def run(files: SlotFiles, out: Path, epochs: int) -> None:
     np.savetxt(out / "predictions.txt", predictions, fmt="%.9g")
     history.plot(train_points, held_out_points, out / "training.png")
 
-    table = static.global_scope().table_stats(TABLE)
     saved = plan.unshared_bytes - plan.arena_bytes
     print(f"Passes: {plan.lookups} lookup(s) fused into {plan.fused_lookups}")
     print(f"  {plan.fused_ops} ops fused into others, {plan.in_place_ops} run in place")
     print(f"  {saved:,} of {plan.unshared_bytes:,} bytes saved on each replica by reusing memory")
-    print(f"Table: {table.rows:,} ids admitted, {table.waiting:,} seen too rarely")
+    print(f"Table: {tables[-1].rows:,} ids admitted")
+    print(f"  after the first epoch, {tables[0].rows:,} admitted and {tables[0].waiting:,} waiting")
     print(f"Wrote the slot files, model.*, predictions.txt and training.png to {out}")
     print(f"Held-out AUC: {held_out_points[-1].auc:.4f}")

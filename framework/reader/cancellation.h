@@ -1,34 +1,17 @@
-// File descriptors, and waits on them that another thread can cancel.
+// Waits on file descriptors that another thread can cancel, and their errors.
 #pragma once
 
 #include <poll.h>
 
 #include <span>
 #include <string_view>
-#include <utility>
+
+#include "framework/base/descriptor.h"
 
 namespace plc {
 
 // Throws kNotFound or kIo: "`action`: " and the system's words for `number`, an errno value.
 [[noreturn]] void FailSystem(int number, std::string_view action);
-
-// Owns a descriptor, or none (-1, which poll() skips).
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return fd_; }
-  bool is_open() const { return fd_ >= 0; }
-
- private:
-  int fd_;
-};
 
 // Safe to use from any thread.
 class Cancellation {

@@ -1,7 +1,6 @@
-#include "framework/reader/descriptor.h"
+#include "framework/reader/cancellation.h"
 
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,10 +14,6 @@ namespace plc {
 void FailSystem(int number, std::string_view action) {
   Fail(number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo, action, ": ",
        std::generic_category().message(number));
-}
-
-Descriptor::~Descriptor() {
-  if (is_open()) close(fd_);
 }
 
 Cancellation::Cancellation() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from paddle_lite_core import _core
 from paddle_lite_core.errors import NotFoundError
-from paddle_lite_core.framework import unique_name
 from paddle_lite_core.framework.dtypes import DType, DTypeLike, as_dtype
 from paddle_lite_core.framework.source import caller
 from paddle_lite_core.framework.variable import Parameter, Variable, names_of
@@ -122,7 +121,7 @@ class Block:
     ) -> Variable:
         """Declares a variable, in place of any that has the same name in this block."""
         spec = _core.VarSpec()
-        spec.name = name or unique_name.generate("_generated_var")
+        spec.name = name or self.program.anonymous_name()
         spec.kind = type
         spec.shape = [-1 if size is None else size for size in (() if shape is None else shape)]
         spec.dtype = as_dtype(dtype).name

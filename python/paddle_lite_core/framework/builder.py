@@ -60,11 +60,7 @@ class Call:
         block = current_block()
         names = {slot: self.next_name() for slot in slots}
         block.append_op(op_type, inputs, {**names, **(updates or {})}, attrs)
-        return {
-            # Paddle needs its bookkeeping outputs declared, even those that we never compute.
-            slot: block.var(name) if block.has_var(name) else block.create_var(name)
-            for slot, name in names.items()
-        }
+        return {slot: block.var(name) for slot, name in names.items()}
 
     def activate(self, x: Variable, activation: str | None) -> Variable:
         """Applies the op that `activation` names, if any."""

@@ -133,7 +133,7 @@ def create_global_var(
 
     It is kept whatever `persistable` says, as there would be nothing to read otherwise.
     """
-    name = name or unique_name.generate("_generated_var")
+    name = name or default_main_program().anonymous_name()
     first, variable = (
         program.global_block().create_var(name, shape, dtype, persistable=True, stop_gradient=True)
         for program in (default_startup_program(), default_main_program())

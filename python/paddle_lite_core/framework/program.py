@@ -21,6 +21,7 @@ class Program:
         self.before_run: list[Callable[[Scope], None]] = []
         self._blocks: dict[int, Block] = {}
         self._current = 0
+        self._anonymous = 0
 
     @staticmethod
     def parse_from_string(binary_str: bytes) -> Program:
@@ -59,6 +60,14 @@ class Program:
         finally:
             self._current = parent
 
+    def anonymous_name(self) -> str:
+        """The next free `_generated_var_N`. Unlike other names, these are numbered by program."""
+        while True:
+            name = f"_generated_var_{self._anonymous}"
+            self._anonymous += 1
+            if self.desc.find_var(name, self._current) is None:
+                return name
+
     def list_vars(self) -> Iterator[Variable]:
         for block in self.blocks:
             yield from block.vars.values()
@@ -69,6 +78,7 @@ class Program:
     def clone(self, for_test: bool = False) -> Program:
         """A copy. With `for_test` it has no backward or update ops, and trains nothing."""
         copy = Program(self.desc.clone_for_test() if for_test else self.desc.clone())
+        copy._anonymous = self._anonymous
         if not for_test:
             copy.before_run = list(self.before_run)
         originals = {parameter.name: parameter for parameter in self.all_parameters()}

@@ -68,6 +68,7 @@ class BuildStrategy(_Options):
     # These only tune Paddle's own speed, and have no effect here.
     reduce_strategy = ReduceStrategy.AllReduce
     allow_cuda_graph_capture = False
+    bkcl_comm_num = 1
     build_cinn_pass = False
     cache_runtime_context = False
     enable_addto = False
@@ -78,11 +79,12 @@ class BuildStrategy(_Options):
     fuse_adamw = False
     fuse_bn_act_ops = False
     fuse_bn_add_act_ops = True
-    fuse_broadcast_ops = False
+    fuse_broadcast_ops = True
     fuse_relu_depthwise_conv = False
     fused_attention = False
     fused_feedforward = False
     hierarchical_allreduce_inter_nranks = 0
+    mkldnn_enabled_op_types: frozenset[str] = frozenset()
     nccl_comm_num = 1
     remove_unnecessary_lock = True
     sequential_run = False
@@ -135,7 +137,7 @@ class ExecutionStrategy(_Options):
     # These only tune Paddle's own speed, and have no effect here.
     allow_op_delay = False
     num_iteration_per_drop_scope = 100
-    use_experimental_executor = False
+    use_experimental_executor = True
     use_thread_barrier = False
 
     num_iteration_per_run = 1

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from paddle_lite_core.framework.builder import Call, emit, simple
+from paddle_lite_core.framework.builder import Call, emit, simple, skip_names
 from paddle_lite_core.framework.dtypes import is_float
 from paddle_lite_core.framework.source import invalid
 from paddle_lite_core.framework.variable import Variable
@@ -61,7 +61,9 @@ minimum = _binary("minimum", "elementwise_min", "The smaller of x and y.")
 def pow(x: Variable, y: float | Variable, name: str | None = None) -> Variable:
     """x to the power y."""
     if isinstance(y, Variable):
-        return Call("elementwise_pow", name).op("elementwise_pow", {"X": x, "Y": y}, {"axis": -1})
+        call = Call("elementwise_pow", name)
+        skip_names("elementwise_pow")
+        return call.op("elementwise_pow", {"X": x, "Y": y}, {"axis": -1})
     return simple("pow", x, name, factor=float(y))
 
 

@@ -113,10 +113,14 @@ def _bitwise(word: str) -> Callable[..., Variable]:
     return apply
 
 
+def _reversed_axes(x: Variable) -> Variable:
+    return manipulation.transpose(x, range(x.ndim)[::-1], name=x.name) if x.ndim > 1 else x
+
+
 def install() -> None:
     members: dict[str, Any] = {
         "astype": astype,
-        "T": property(lambda x: x.transpose(range(x.ndim - 1, -1, -1)) if x.ndim > 1 else x),
+        "T": property(_reversed_axes),
         "__getitem__": indexing.getitem,
         "__iter__": indexing.rows,
         "__neg__": lambda x: _scale(x, -1, 0),

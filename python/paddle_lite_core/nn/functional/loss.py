@@ -152,9 +152,14 @@ def binary_cross_entropy_with_logits(
     op_type = "sigmoid_cross_entropy_with_logits"
     is_last = weight is None and pos_weight is None and reduction == "none"
     attrs = {"ignore_index": -100, "normalize": False}
-    loss = Call(op_type, name if is_last else None).op(op_type, {"X": logit, "Label": label}, attrs)
+
+    def against(target: Variable) -> Variable:
+        call = Call(op_type, name if is_last else None)
+        return call.op(op_type, {"X": logit, "Label": target}, attrs)
+
+    loss = against(label)
     if pos_weight is not None:
-        loss = loss * (label * (pos_weight - 1) + 1)
+        loss = loss + label * (pos_weight - 1) * against(creation.ones_like(label))
     return _reduce(_weigh(loss, weight), reduction, name)
 
 

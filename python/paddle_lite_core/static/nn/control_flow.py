@@ -100,7 +100,7 @@ def cond(
         if when_false is None or when_true is None:
             raise invalid("cond", "one branch returns None where the other returns a value")
         choices = [_as_variable(when_false, when_true), _as_variable(when_true, when_false)]
-        out = unique_name.generate("_generated_var")
+        out = mask.block.program.anonymous_name()
         return emit("select_input", {"X": choices, "Mask": mask}, None, out)
 
     return _map(select, "cond", if_false, if_true)

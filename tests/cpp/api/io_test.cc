@@ -163,6 +163,26 @@ TEST_F(Files, CutAndMutatedFilesLoadOrFailCleanly) {
   }
 }
 
+TEST_F(Files, AMutatedModelThatLoadsPredictsOrFailsCleanly) {
+  const std::string bytes = ReadFile(served_ + ".pdmodel");
+  std::mt19937 random(2);
+  int predicted = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
+    std::string mutated = bytes;
+    mutated[random() % bytes.size()] ^= 1 << random() % 7;
+    WriteFile(served_ + ".pdmodel", mutated);
+    try {
+      Scope scope;
+      Executor executor;
+      model_.Run(executor, LoadInferenceModel(scope, served_).program, scope, 1);
+      ++predicted;
+    } catch (const Error& error) {
+      EXPECT_NE(error.code(), ErrorCode::kInternal) << error.what();
+    }
+  }
+  EXPECT_GT(predicted, 100);
+}
+
 // Every step gives one new id the same gradient. Its row after that step, and after one more from
 // the restored moments, can then be compared with those of any other id.
 TEST(Tables, ASaveBesideFourTrainersHasWholeRowsWithTheirOptimizerState) {

@@ -36,16 +36,21 @@ class ConvKernel final : public Kernel {
     const ConvShape s(c);
     CpuStream& cpu = Cpu(c);
     const int parts = static_cast<int>(prepared.parts.size());
-    auto* scratch = cpu.Scratch<std::byte>(parts * prepared.scratch + SumsScratch(cpu, s.filter.elements()) * sizeof(float));
+    auto* scratch = cpu.Scratch<std::byte>(parts * prepared.scratch +
+                                           SumsScratch(cpu, s.filter.elements()) * sizeof(float));
     const auto run = [&](int part, Range images, float* filter) {
       prepared.parts[part]->Run(s.x.as<float>() + images.begin * s.x_image(), filter,
-                                s.y.as<float>() + images.begin * s.y_image(), scratch + part * prepared.scratch);
+                                s.y.as<float>() + images.begin * s.y_image(),
+                                scratch + part * prepared.scratch);
     };
     if (s.result == ConvShape::kFilter) {
       auto* partials = reinterpret_cast<float*>(scratch + parts * prepared.scratch);
-      SumOverRows(cpu, s.images(), s.cost(), s.filter.elements(), s.filter.as<float>(), partials, run);
+      SumOverRows(cpu, s.images(), s.cost(), s.filter.elements(), s.filter.as<float>(), partials,
+                  run);
     } else {
-      cpu.team().Run(parts, [&](int part) { run(part, PartOf(s.images(), part, parts), s.filter.as<float>()); });
+      cpu.team().Run(parts, [&](int part) {
+        run(part, PartOf(s.images(), part, parts), s.filter.as<float>());
+      });
     }
   }
 
@@ -82,6 +87,7 @@ std::unique_ptr<Kernel> MakeConv(const Node& node, bool /*tuned*/) {
 
 extern "C" PLC_API bool plc_backend(const char* version, plc::KernelRegistry* kernels) {
   if (std::string_view(version) != PLC_VERSION) return false;
-  for (const char* op : {"conv", "conv_back_data", "conv_back_filter"}) kernels->Add(op, plc::MakeConv);
+  for (const char* op : {"conv", "conv_back_data", "conv_back_filter"})
+    kernels->Add(op, plc::MakeConv);
   return true;
 }

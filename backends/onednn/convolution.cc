@@ -42,12 +42,14 @@ class Convolution final : public OneDnnConvolution {
  public:
   Convolution(const ConvShape& s, int64_t images) : result_(s.result) {
     const auto image = [&](const Shape& shape) {
-      return Memory::desc({images, shape[3], shape[1], shape[2]}, Memory::data_type::f32, Tag::nhwc);
+      return Memory::desc({images, shape[3], shape[1], shape[2]}, Memory::data_type::f32,
+                          Tag::nhwc);
     };
     const Shape& f = s.filter.shape;
     const bool grouped = s.groups > 1;
-    const Memory::dims filter_dims = grouped ? Memory::dims{s.groups, f[0] / s.groups, f[1], f[2], f[3]}
-                                             : Memory::dims{f[0], f[1], f[2], f[3]};
+    const Memory::dims filter_dims = grouped
+                                         ? Memory::dims{s.groups, f[0] / s.groups, f[1], f[2], f[3]}
+                                         : Memory::dims{f[0], f[1], f[2], f[3]};
     const Memory::desc x = image(s.x.shape);
     const Memory::desc y = image(s.y.shape);
     const Memory::desc any_filter(filter_dims, Memory::data_type::f32, Tag::any);
@@ -57,20 +59,24 @@ class Convolution final : public OneDnnConvolution {
       return describe(first..., dnnl::algorithm::convolution_direct, x, any_filter, y,
                       Memory::dims{s.height.stride, s.width.stride},
                       Memory::dims{s.height.dilation - 1, s.width.dilation - 1},
-                      Memory::dims{s.height.before, s.width.before}, Memory::dims{s.height.after, s.width.after});
+                      Memory::dims{s.height.before, s.width.before},
+                      Memory::dims{s.height.after, s.width.after});
     };
 
-    const auto forward = with_settings(Describe<dnnl::convolution_forward>(engine_, attr), dnnl::prop_kind::forward_training);
+    const auto forward = with_settings(Describe<dnnl::convolution_forward>(engine_, attr),
+                                       dnnl::prop_kind::forward_training);
     Memory::desc packed;
     if (result_ == ConvShape::kY) {
       Adopt(forward);
       packed = forward.weights_desc();
     } else if (result_ == ConvShape::kX) {
-      const auto back = with_settings(Describe<dnnl::convolution_backward_data>(engine_, attr, forward));
+      const auto back =
+          with_settings(Describe<dnnl::convolution_backward_data>(engine_, attr, forward));
       Adopt(back);
       packed = back.weights_desc();
     } else {
-      const auto back = with_settings(Describe<dnnl::convolution_backward_weights>(engine_, attr, forward));
+      const auto back =
+          with_settings(Describe<dnnl::convolution_backward_weights>(engine_, attr, forward));
       Adopt(back);
       packed = back.diff_weights_desc();
     }
@@ -79,16 +85,20 @@ class Convolution final : public OneDnnConvolution {
     y_ = Unbound(y);
     packed_ = Unbound(packed);
     filter_ = Unbound({filter_dims, Memory::data_type::f32, grouped ? Tag::goihw : Tag::oihw});
-    reorder_ = result_ == ConvShape::kFilter ? dnnl::reorder(packed_, filter_) : dnnl::reorder(filter_, packed_);
-    arguments_ = {{result_ == ConvShape::kX ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, x_},
-                  {result_ == ConvShape::kFilter ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, packed_},
-                  {result_ == ConvShape::kY ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, y_},
-                  {DNNL_ARG_SCRATCHPAD, scratchpad_}};
+    reorder_ = result_ == ConvShape::kFilter ? dnnl::reorder(packed_, filter_)
+                                             : dnnl::reorder(filter_, packed_);
+    arguments_ = {
+        {result_ == ConvShape::kX ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, x_},
+        {result_ == ConvShape::kFilter ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, packed_},
+        {result_ == ConvShape::kY ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, y_},
+        {DNNL_ARG_SCRATCHPAD, scratchpad_}};
     packed_bytes_ = AlignUp(packed.get_size());
   }
 
   bool is_reference() const { return is_reference_; }
-  size_t scratch_bytes() const override { return packed_bytes_ + AlignUp(scratchpad_.get_desc().get_size()); }
+  size_t scratch_bytes() const override {
+    return packed_bytes_ + AlignUp(scratchpad_.get_desc().get_size());
+  }
 
   void Run(float* x, float* filter, float* y, std::byte* scratch) override {
     const OneThread one;
@@ -103,7 +113,8 @@ class Convolution final : public OneDnnConvolution {
       if (result_ == ConvShape::kFilter) reorder_.execute(stream_, packed_, filter_);
       stream_.wait();
     } catch (const dnnl::error& error) {
-      Fail(error.status == dnnl_out_of_memory ? ErrorCode::kOutOfMemory : ErrorCode::kInternal, "oneDNN: ", error.what());
+      Fail(error.status == dnnl_out_of_memory ? ErrorCode::kOutOfMemory : ErrorCode::kInternal,
+           "oneDNN: ", error.what());
     }
   }
 

@@ -43,8 +43,9 @@ void Pause() {
 
 int PermittedCores() {
   cpu_set_t mask;
-  int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                                : std::thread::hardware_concurrency();
+  int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                      ? CPU_COUNT(&mask)
+                      : std::thread::hardware_concurrency();
   const auto cap = [&](int64_t limit) { cores = limit > 0 ? std::min(cores, limit) : cores; };
   std::ifstream v1_quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
   std::ifstream v1_period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
@@ -100,7 +101,8 @@ struct alignas(kAlignment) Team::Worker {
   void WaitWhile(int current) {
     if (SpinUntil([&] { return status.load() != current; })) return;
     ++sleepers;
-    while (status.load() == current) syscall(SYS_futex, &status, FUTEX_WAIT_PRIVATE, current, nullptr);
+    while (status.load() == current)
+      syscall(SYS_futex, &status, FUTEX_WAIT_PRIVATE, current, nullptr);
     --sleepers;
   }
   void Set(int next) {

@@ -45,7 +45,8 @@ class Team {
   template <typename Job>
   void Run(int parts, const Job& job) {
     if (parts == 1) return job(0);
-    Dispatch(parts, [](const void* f, int part) { (*static_cast<const Job*>(f))(part); }, &job);
+    Dispatch(
+        parts, [](const void* f, int part) { (*static_cast<const Job*>(f))(part); }, &job);
   }
 
   // A forked child has no workers, so its caller runs every part in turn. This starts new ones.

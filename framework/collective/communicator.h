@@ -31,11 +31,12 @@ class Communicator {
   };
   // Sums one bucket of pieces, each times its rank's `weight`, with the same bits on every rank.
   // A weight of 0 adds exact zeros even to a NaN. Integers take no other weight than 1.
-  virtual void AllReduce(std::span<const Piece> bucket, DType dtype, double weight, Stream& stream) = 0;
+  virtual void AllReduce(std::span<const Piece> bucket, DType dtype, double weight,
+                         Stream& stream) = 0;
 
   // Joins every rank's bytes in order of rank. Rank r has `rows[r] * row_bytes` of them.
-  virtual void AllGather(const void* from, void* to, std::span<const int64_t> rows, size_t row_bytes,
-                         Stream& stream) = 0;
+  virtual void AllGather(const void* from, void* to, std::span<const int64_t> rows,
+                         size_t row_bytes, Stream& stream) = 0;
 
   // On the host: tells every rank one number of each. It returns on all ranks or on none.
   virtual void Exchange(int64_t mine, std::span<int64_t> all) = 0;

@@ -25,7 +25,8 @@ class ThreadGroup::Member final : public Communicator {
     Wait();
   }
 
-  void AllReduce(std::span<const Piece> bucket, DType dtype, double weight, Stream& /*stream*/) override {
+  void AllReduce(std::span<const Piece> bucket, DType dtype, double weight,
+                 Stream& /*stream*/) override {
     bucket_.assign(bucket.begin(), bucket.end());
     weight_ = weight;
     Wait();
@@ -133,9 +134,9 @@ void ThreadGroup::Barrier(int rank) {
         if (member->barriers < number) late.push_back(member->rank());
       }
       if (late.empty()) continue;
-      Abort(std::make_exception_ptr(Error(
-          ErrorCode::kTimeout, StrCat("replica ", rank, " waited ", timeout_.count(),
-                                      " ms for replica ", StrJoin(late)))));
+      Abort(std::make_exception_ptr(
+          Error(ErrorCode::kTimeout, StrCat("replica ", rank, " waited ", timeout_.count(),
+                                            " ms for replica ", StrJoin(late)))));
     }
   }
   if (seen >= open) return;

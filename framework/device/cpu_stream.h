@@ -19,7 +19,9 @@ struct Range {
 // Part `part` of [0, count) cut into `parts` even runs, each starting at a multiple of `grain`.
 inline Range PartOf(int64_t count, int part, int parts, int64_t grain = 1) {
   const int64_t grains = (count + grain - 1) / grain;
-  const auto start = [&](int64_t p) { return std::min((grains * p + parts - 1) / parts * grain, count); };
+  const auto start = [&](int64_t p) {
+    return std::min((grains * p + parts - 1) / parts * grain, count);
+  };
   return {start(part), start(part + 1)};
 }
 
@@ -49,7 +51,8 @@ class CpuStream final : public Stream {
   // Working memory for the running kernel, valid until the next call. It only ever grows.
   template <typename T>
   T* Scratch(size_t count) {
-    if (count * sizeof(T) > scratch_.size()) scratch_ = Buffer(count * sizeof(T) / 4 * 5 + kAlignment);
+    if (count * sizeof(T) > scratch_.size())
+      scratch_ = Buffer(count * sizeof(T) / 4 * 5 + kAlignment);
     return reinterpret_cast<T*>(scratch_.data());
   }
 

@@ -43,8 +43,10 @@ std::string Attrs::Key() const {
   for (const auto& [name, value] : entries_) {
     key += StrCat(name, '=');
     if (const auto* number = std::get_if<int64_t>(&value)) key += StrCat(*number);
-    if (const auto* real = std::get_if<double>(&value)) key += StrCat(std::bit_cast<int64_t>(*real));
-    if (const auto* text = std::get_if<std::string>(&value)) key += StrCat(text->size(), ':', *text);
+    if (const auto* real = std::get_if<double>(&value))
+      key += StrCat(std::bit_cast<int64_t>(*real));
+    if (const auto* text = std::get_if<std::string>(&value))
+      key += StrCat(text->size(), ':', *text);
     if (const auto* list = std::get_if<Ints>(&value)) key += StrJoin(*list, ",");
     key += ';';
   }

@@ -45,7 +45,8 @@ struct GradientRequest {
 };
 
 // Returns a gradient for each source, or null where none reaches it. The nodes that the targets
-// depend on must be in a running order. New nodes keep the site of the node that they differentiate.
+// depend on must be in a running order. New nodes keep the site of the node that they
+// differentiate.
 Values Differentiate(Builder& builder, const GradientRequest& request);
 
 }  // namespace plc

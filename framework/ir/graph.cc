@@ -173,8 +173,8 @@ std::unique_ptr<Graph> Graph::Clone() const {
   const auto copy_of = [&](Value* value) { return copies[Resolve(value)->id]; };
   for (const Value* input : inputs_) copies[input->id] = copy->AddInput(input->type, input->name);
   for (const Node* node : order_) {
-    Node twin{node->op, node->inputs, node->sizes, node->attrs, {}, {},
-              node->site, node->member_sites, node->position};
+    Node twin{node->op, node->inputs, node->sizes,        node->attrs,   {},
+              {},       node->site,   node->member_sites, node->position};
     for (Value*& input : twin.inputs) input = copy_of(input);
     for (Size& size : twin.sizes) {
       if (size.source != nullptr) size.source = copy_of(size.source);

@@ -22,7 +22,8 @@ struct Port {
   };
   Kind kind = kData;
   std::string name = {};
-  int slot = 0;  // Which feed or fetch.
+  int slot = 0;         // Which feed or fetch.
+  ErrorSite site = {};  // For an input, the first op that reads it, to blame if it is bad.
 };
 
 // A table that the step creates, or empties.

@@ -54,10 +54,12 @@ void MarkCommit(const Graph& graph, const Users& users) {
   for (size_t position = graph.nodes().size(); position-- > 0;) {
     Node* node = graph.nodes()[position];
     const auto is_final = [&](const Value* output) {
-      if (const Value* next = NextUpdate(users, output)) return next->producer->phase == Phase::kCommit;
+      if (const Value* next = NextUpdate(users, output))
+        return next->producer->phase == Phase::kCommit;
       return std::ranges::count(users[output->id], nullptr) == std::ssize(users[output->id]);
     };
-    if (IsUpdate(node) && std::ranges::all_of(node->outputs, is_final)) node->phase = Phase::kCommit;
+    if (IsUpdate(node) && std::ranges::all_of(node->outputs, is_final))
+      node->phase = Phase::kCommit;
   }
 }
 
@@ -86,7 +88,8 @@ void ScheduleCommit(Module& module, const OpDef& copy) {
   };
   for (Node* node : std::vector(graph.nodes())) {
     if (node->phase != Phase::kCommit) continue;
-    for (size_t i = node->outputs.size(); i < node->inputs.size(); ++i) protect(node->inputs[i], node);
+    for (size_t i = node->outputs.size(); i < node->inputs.size(); ++i)
+      protect(node->inputs[i], node);
   }
   std::set<const Value*> stored;
   for (size_t i = 0; i < module.outputs.size(); ++i) {
@@ -95,7 +98,8 @@ void ScheduleCommit(Module& module, const OpDef& copy) {
     protect(output, nullptr);
     // Each state gets a value of its own, whose memory it can then take over.
     const bool is_state = module.outputs[i].kind == Port::kState && !IsUpdate(output->producer);
-    if (is_state && !stored.insert(Viewed(output)).second) output = CopyOf(graph, copy, output, nullptr);
+    if (is_state && !stored.insert(Viewed(output)).second)
+      output = CopyOf(graph, copy, output, nullptr);
   }
 
   const int end = static_cast<int>(graph.nodes().size());
@@ -111,7 +115,8 @@ void MarkShapePhase(const Graph& graph) {
   };
   for (const Node* node : graph.nodes()) {
     possible[node->position] = node->op->kind != OpKind::kLate && !IsUpdate(node) &&
-                               !node->op->per_replica && std::ranges::all_of(node->Reads(), from_sizes);
+                               !node->op->per_replica &&
+                               std::ranges::all_of(node->Reads(), from_sizes);
   }
   for (size_t position = graph.nodes().size(); position-- > 0;) {
     const Node& node = *graph.nodes()[position];

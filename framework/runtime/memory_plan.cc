@@ -99,7 +99,8 @@ ArenaLayout LayOutArena(const GraphPlan& plan, std::span<const size_t> capacitie
   return layout;
 }
 
-void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities, const ArenaLayout& layout) {
+void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities,
+                const ArenaLayout& layout) {
   Contents contents;
   std::vector<int> elements_of(plan.graph.value_count());  // A view has its input's.
   std::iota(elements_of.begin(), elements_of.end(), 0);
@@ -110,7 +111,8 @@ void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities, const
   const auto expect = [&](const Value* value, std::string_view user) {
     if (slot(value) < 0) return;
     const size_t offset = layout.offsets[slot(value)];
-    if (!contents.Holds(offset, elements_of[value->id]) || offset + capacities[slot(value)] > layout.bytes) {
+    if (!contents.Holds(offset, elements_of[value->id]) ||
+        offset + capacities[slot(value)] > layout.bytes) {
       Fail(ErrorCode::kInternal, "the memory plan overwrites ", Label(*value), " before ", user,
            " is done with it");
     }
@@ -124,7 +126,8 @@ void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities, const
     std::set<const Value*> replaced;
     for (const Value* output : node->outputs) {
       replaced.insert(node->MemoryOf(output->index));
-      if (slot(output) >= 0) contents.Write(layout.offsets[slot(output)], capacities[slot(output)], output->id);
+      if (slot(output) >= 0)
+        contents.Write(layout.offsets[slot(output)], capacities[slot(output)], output->id);
     }
     for (const Value* output : node->outputs) expect(output, node->op->name);
     for (const Value* input : node->inputs) {

@@ -19,6 +19,7 @@ ArenaLayout LayOutArena(const GraphPlan& plan, std::span<const size_t> capacitie
 
 // Throws kInternal if running the graph would overwrite a value that is still to be read. It
 // ignores the plan's lifetimes, and follows what each byte holds from node to node instead.
-void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities, const ArenaLayout& layout);
+void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities,
+                const ArenaLayout& layout);
 
 }  // namespace plc

@@ -11,7 +11,8 @@ namespace {
 
 Storage::Kind KindFor(const Node& node) {
   if (node.op->kind == OpKind::kConstant) return Storage::kBorrowed;
-  return node.op->kind == OpKind::kLate || node.phase == Phase::kShapes ? Storage::kOwn : Storage::kArena;
+  return node.op->kind == OpKind::kLate || node.phase == Phase::kShapes ? Storage::kOwn
+                                                                        : Storage::kArena;
 }
 
 bool HasSizeFromData(const Node& node) {
@@ -28,7 +29,8 @@ Values NewStates(const Module& module) {
   Values values;
   for (size_t i = 0; i < module.outputs.size(); ++i) {
     const Port& port = module.outputs[i];
-    if (port.kind == Port::kState && !read.contains(port.name)) values.push_back(module.graph->outputs()[i]);
+    if (port.kind == Port::kState && !read.contains(port.name))
+      values.push_back(module.graph->outputs()[i]);
   }
   return values;
 }
@@ -81,19 +83,9 @@ Plan::Plan(Module scheduled, bool reuse_memory, PlanReport passes)
       Fail(ErrorCode::kNotFound, "'", module.inputs[input->index].name,
            "' is needed, but it is not fed and no earlier op computes it");
     } catch (...) {
-      RethrowAt(FirstUseOf(*module.graph, *input));
+      RethrowAt(module.inputs[input->index].site);
     }
   }
-}
-
-ErrorSite FirstUseOf(const Graph& graph, const Value& value) {
-  for (const Node* node : graph.nodes()) {
-    const Values operands = node->Operands();
-    const size_t at = std::ranges::find(operands, &value) - operands.begin();
-    if (at == operands.size()) continue;
-    return {node->site.op, value.name, node->site.source};
-  }
-  return {.variable = value.name};
 }
 
 }  // namespace plc

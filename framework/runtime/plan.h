@@ -47,7 +47,4 @@ struct Plan {
   PlanReport report;  // What the passes did.
 };
 
-// The site of the first node that uses `value`, to blame for a bad input.
-ErrorSite FirstUseOf(const Graph& graph, const Value& value);
-
 }  // namespace plc

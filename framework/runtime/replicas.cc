@@ -6,7 +6,8 @@ Replicas::Replicas(int count, int threads, std::chrono::milliseconds timeout,
                    const KernelRegistry& kernels)
     : team_(count), group_(count, timeout) {
   for (int rank = 0; rank < count; ++rank) {
-    replicas_.push_back({streams_.emplace_back(threads), kernels, count > 1 ? &group_[rank] : nullptr});
+    replicas_.push_back(
+        {streams_.emplace_back(threads), kernels, count > 1 ? &group_[rank] : nullptr});
   }
 }
 

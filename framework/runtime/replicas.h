@@ -16,11 +16,13 @@
 namespace plc {
 
 // Replica 0 runs on the caller's thread, and works on the Scope's own state. Each of the others
-// has a copy of the dense state. Sparse tables are shared: all pull from them, and replica 0 writes.
+// has a copy of the dense state. Sparse tables are shared: all pull from them, and replica 0
+// writes.
 class Replicas {
  public:
   // `threads` is for each replica. `kernels` must outlive this object.
-  Replicas(int count, int threads, std::chrono::milliseconds timeout, const KernelRegistry& kernels);
+  Replicas(int count, int threads, std::chrono::milliseconds timeout,
+           const KernelRegistry& kernels);
 
   int size() const { return static_cast<int>(replicas_.size()); }
   Replica& operator[](int rank) { return replicas_[rank]; }

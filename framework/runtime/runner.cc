@@ -11,7 +11,9 @@ namespace plc {
 namespace {
 
 // Leaves room to spare, so that sizes which creep upwards move memory only a few times.
-size_t Grown(size_t capacity, size_t need) { return AlignUp(capacity == 0 ? need : need + need / 4); }
+size_t Grown(size_t capacity, size_t need) {
+  return AlignUp(capacity == 0 ? need : need + need / 4);
+}
 
 int64_t ElementAsSize(const TensorRef& tensor, const Size& size) {
   if (size.number >= tensor.elements()) {
@@ -46,7 +48,8 @@ Runner::Runner(const GraphPlan& plan, Replica& replica)
       call.regions.push_back(std::make_unique<Runner>(region, replica));
     }
     if (node->op->kind == OpKind::kConstant) {
-      Point(plan.storage_of[node->output()->id], const_cast<char*>(node->attrs.Text("data").data()));
+      Point(plan.storage_of[node->output()->id],
+            const_cast<char*>(node->attrs.Text("data").data()));
     } else if (node->op->kind != OpKind::kView) {
       try {
         call.kernel = replica.kernels.Make(*node);
@@ -65,7 +68,7 @@ void Runner::Bind(int input, const Shape& shape, const void* data) {
 
 void Runner::Compute() {
   const bool infer_all = std::exchange(all_stale_, true);  // Stays set if this run throws.
-  if (infer_all) std::ranges::fill(needs_, 0);  // Forgets any size that a run failed on.
+  if (infer_all) std::ranges::fill(needs_, 0);             // Forgets any size that a run failed on.
   int begin = 0;
   for (const int end : plan_.stage_ends) {
     if (infer_all || some_changed_ || plan_.stage_ends.size() > 1) {
@@ -104,7 +107,8 @@ void Runner::Reserve() {
 }
 
 void Runner::Commit() noexcept {
-  for (size_t i = plan_.commit_begin; i < calls_.size(); ++i) calls_[i].kernel->Run(calls_[i].context);
+  for (size_t i = plan_.commit_begin; i < calls_.size(); ++i)
+    calls_[i].kernel->Run(calls_[i].context);
 }
 
 bool Runner::IsStale(const Node& node) const {
@@ -220,7 +224,8 @@ void Runner::Describe(PlanReport& report) const {
     for (const Value* output : call.context.node.outputs) {
       const int storage = plan_.storage_of[output->id];
       if (plan_.storages[storage].kind == Storage::kArena) {
-        report.unshared_bytes += static_cast<int64_t>(std::max(capacities_[storage], needs_[storage]));
+        report.unshared_bytes +=
+            static_cast<int64_t>(std::max(capacities_[storage], needs_[storage]));
       }
     }
     for (const auto& region : call.regions) region->Describe(report);
@@ -245,7 +250,8 @@ std::vector<Tensor> EvaluateConstant(const Node& node, Replica& replica) {
   runner.Compute();
   std::vector<Tensor> results;
   for (size_t i = 0; i < runner.output_count(); ++i) {
-    results.emplace_back(TensorView{runner.output(i).dtype, runner.output(i).shape, runner.output(i).data});
+    results.emplace_back(
+        TensorView{runner.output(i).dtype, runner.output(i).shape, runner.output(i).data});
   }
   return results;
 }

@@ -38,7 +38,8 @@ void Shards::Split(const std::vector<bool>& batched, std::span<const std::string
     CheckFeed(names[feed], views_[0][feed]);
     Require(SamplesIn(views_[0][feed]) == SamplesIn(views_[0][first]), "the feed '", names[first],
             "' has ", SamplesIn(views_[0][first]), " samples but '", names[feed], "' has ",
-            SamplesIn(views_[0][feed]), "; to be split among replicas they must have the same number");
+            SamplesIn(views_[0][feed]),
+            "; to be split among replicas they must have the same number");
   }
   for (int rank = replicas; rank-- > 0;) {  // Replica 0 last, as it holds the whole batch.
     views_[rank] = views_[0];

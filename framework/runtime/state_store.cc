@@ -28,6 +28,11 @@ StateStore::ReadLock::ReadLock(const StateStore& store) {
   lock_ = std::shared_lock(store.values_);
 }
 
+StateStore::WriteLock::WriteLock(StateStore& store) : store_(store) {
+  const std::lock_guard wait(store.queue_);
+  turn_ = std::unique_lock(store.writer_);
+}
+
 void StateStore::WriteLock::Exclude() {
   if (exclusive_) return;
   const std::lock_guard hold(store_.gate_);

@@ -47,7 +47,7 @@ class StateStore {
   // Exclude, which it must do before it writes.
   class WriteLock {
    public:
-    explicit WriteLock(StateStore& store) : store_(store), turn_(store.writer_) {}
+    explicit WriteLock(StateStore& store);
     void Exclude();
 
    private:
@@ -71,6 +71,7 @@ class StateStore {
   std::map<std::string, State, std::less<>> states_;
 
   std::mutex writer_;
+  std::mutex queue_;  // A writer holds it while it waits, so the one before cannot go again first.
   mutable std::mutex gate_;  // A writer holds it while it waits, which keeps new readers out.
   mutable std::shared_mutex values_;
 };

@@ -95,7 +95,8 @@ void Step::FindStates(StateStore& store) {
   const Module& module = plan_->module;
   for (int rank = 0; rank < replicas_.size(); ++rank) {
     const auto find = [&](const Port& port, bool used) {
-      return used && port.kind == Port::kState ? &replicas_.StateOf(rank, store, port.name) : nullptr;
+      return used && port.kind == Port::kState ? &replicas_.StateOf(rank, store, port.name)
+                                               : nullptr;
     };
     Part& part = parts_[rank];
     part.inputs.clear();
@@ -116,12 +117,13 @@ void Step::CheckStates() {
     try {
       CheckState(*state, *input);
     } catch (...) {
-      RethrowAt(FirstUseOf(graph, *input));
+      RethrowAt(plan_->module.inputs[input->index].site);
     }
     const auto is_outdated = [&](const Part& part) {
       return part.inputs[input->index]->version != state->version;
     };
-    if (!state->table && std::ranges::any_of(parts_, is_outdated)) outdated_.push_back(input->index);
+    if (!state->table && std::ranges::any_of(parts_, is_outdated))
+      outdated_.push_back(input->index);
   }
 }
 
@@ -157,7 +159,8 @@ void Step::Bind(int rank, const std::vector<TensorView>& feeds) {
     if (input->type.is_table) {
       part.runner->Bind(index, {0, input->shape()[1]}, parts_[0].inputs[index]->table.get());
     } else if (const State* state = part.inputs[index]) {
-      part.runner->Bind(index, IsKnown(input->shape()) ? input->shape() : state->shape, state->buffer.data());
+      part.runner->Bind(index, IsKnown(input->shape()) ? input->shape() : state->shape,
+                        state->buffer.data());
     } else {
       const TensorView& feed = feeds[port.slot];
       try {
@@ -165,10 +168,11 @@ void Step::Bind(int rank, const std::vector<TensorView>& feeds) {
         Require(port.kind == Port::kOffsets || MayEqual(feed.shape, input->shape()), "the feed '",
                 port.name, "' is ", feed.shape, " but its declared shape is ", input->shape());
       } catch (...) {
-        RethrowAt(FirstUseOf(graph, *input));
+        RethrowAt(port.site);
       }
       if (port.kind == Port::kData) part.runner->Bind(index, feed.shape, feed.data);
-      if (port.kind == Port::kOffsets) part.runner->Bind(index, {std::ssize(feed.offsets)}, feed.offsets.data());
+      if (port.kind == Port::kOffsets)
+        part.runner->Bind(index, {std::ssize(feed.offsets)}, feed.offsets.data());
     }
   }
 }
@@ -200,8 +204,10 @@ void Step::Commit(int rank, std::vector<Tensor>& fetched) noexcept {
   for (size_t i = 0; i < part.outputs.size(); ++i) {
     const Port& port = plan_->module.outputs[i];
     const TensorRef& value = part.runner->output(i);
-    if (port.kind == Port::kData) stream.Copy(fetched[port.slot].bytes().data(), value.data, value.bytes());
-    if (port.kind == Port::kOffsets) stream.Copy(fetched[port.slot].offsets().data(), value.data, value.bytes());
+    if (port.kind == Port::kData)
+      stream.Copy(fetched[port.slot].bytes().data(), value.data, value.bytes());
+    if (port.kind == Port::kOffsets)
+      stream.Copy(fetched[port.slot].offsets().data(), value.data, value.bytes());
     if (port.kind != Port::kState || IsUpdatedInPlace(*part.outputs[i], value)) continue;
     State& state = *part.outputs[i];
     if (value.bytes() >= kLeastToTake && part.runner->CanTake(i)) {

@@ -15,8 +15,10 @@ class AllReduceKernel final : public Kernel {
       : weighted_(node.attrs.Flag("weighted")), bucket_(node.inputs.size()) {}
 
   void Run(const KernelContext& c) override {
-    for (size_t i = 0; i < bucket_.size(); ++i) bucket_[i] = {c.in(i).data, c.out(i).data, c.in(i).elements()};
-    c.replica.communicator->AllReduce(bucket_, c.out().dtype, weighted_ ? c.replica.share : 1, c.replica.stream);
+    for (size_t i = 0; i < bucket_.size(); ++i)
+      bucket_[i] = {c.in(i).data, c.out(i).data, c.in(i).elements()};
+    c.replica.communicator->AllReduce(bucket_, c.out().dtype, weighted_ ? c.replica.share : 1,
+                                      c.replica.stream);
   }
 
  private:
@@ -42,7 +44,8 @@ class AllGatherKernel final : public Kernel {
       if (i == kCount) continue;
       const int64_t width = shape.elements(1, shape.rank());
       const void* own = weighted_ && i > kCount ? Weighted(c, c.in(i), live * width) : c.in(i).data;
-      others.AllGather(own, c.out(i).data, counts_, width * SizeOf(c.in(i).dtype), c.replica.stream);
+      others.AllGather(own, c.out(i).data, counts_, width * SizeOf(c.in(i).dtype),
+                       c.replica.stream);
     }
     *c.out(kCount).as<int64_t>() = total;
   }

@@ -12,7 +12,8 @@ namespace {
 
 bool IsTrue(const TensorRef& condition, const Value& value) {
   if (condition.elements() != 1) {
-    Fail(ErrorCode::kInvalidArgument, Label(value), " is ", condition.shape, "; a condition must be one bool");
+    Fail(ErrorCode::kInvalidArgument, Label(value), " is ", condition.shape,
+         "; a condition must be one bool");
   }
   return *condition.as<uint8_t>() != 0;
 }
@@ -31,7 +32,8 @@ void RunIf(const KernelContext& c) {
   Runner& region = c.runner.region(c.node, IsTrue(c.in(0), *c.node.inputs[0]) ? 0 : 1);
   BindAll(region, 0, std::span(c.inputs).subspan(1));
   region.Compute();
-  for (size_t i = 0; i < c.outputs.size(); ++i) SetOutput(c, i, region.output(i).shape, region.output(i).data);
+  for (size_t i = 0; i < c.outputs.size(); ++i)
+    SetOutput(c, i, region.output(i).shape, region.output(i).data);
 }
 
 // Tensors one after another, each followed by its shape so that they can be read from the back.
@@ -102,11 +104,14 @@ class LoopKernel final : public Kernel {
     Runner& body = c.runner.region(c.node, 0);
     const size_t carried = c.node.attrs.Int("carried");
     const auto captures = std::span(c.inputs).subspan(1 + c.outputs.size());
-    for (size_t i = 0; i < c.outputs.size(); ++i) SetOutput(c, i, c.in(1 + i).shape, c.in(1 + i).data);
+    for (size_t i = 0; i < c.outputs.size(); ++i)
+      SetOutput(c, i, c.in(1 + i).shape, c.in(1 + i).data);
     BindAll(body, carried, captures);
     const auto* tape = c.in(0).as<const std::byte>();
     for (const std::byte* end = tape + c.in(0).elements(); end > tape;) {
-      end = Tape::ReadBack(end, carried, [&](size_t i, const Shape& shape, const void* data) { body.Bind(i, shape, data); });
+      end = Tape::ReadBack(end, carried, [&](size_t i, const Shape& shape, const void* data) {
+        body.Bind(i, shape, data);
+      });
       BindAll(body, carried + captures.size(), c.outputs);
       Iterate(c, body);
     }
@@ -117,8 +122,9 @@ class LoopKernel final : public Kernel {
     body.Compute();
     next_.Clear();
     for (size_t i = 0; i < body.output_count(); ++i) next_.Push(body.output(i));
-    Tape::ReadBack(next_.data() + next_.size(), body.output_count(),
-                   [&](size_t i, const Shape& shape, const void* data) { SetOutput(c, i, shape, data); });
+    Tape::ReadBack(
+        next_.data() + next_.size(), body.output_count(),
+        [&](size_t i, const Shape& shape, const void* data) { SetOutput(c, i, shape, data); });
   }
 
   bool records_;

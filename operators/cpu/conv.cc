@@ -50,9 +50,11 @@ class ConvKernel final : public Kernel {
       }
     };
     if (s.result == ConvShape::kFilter) {
-      SumOverRows(cpu, s.images(), s.cost(), s.filter.elements(), s.filter.as<T>(), scratch + parts * each, run);
+      SumOverRows(cpu, s.images(), s.cost(), s.filter.elements(), s.filter.as<T>(),
+                  scratch + parts * each, run);
     } else {
-      cpu.team().Run(parts, [&](int part) { run(part, PartOf(s.images(), part, parts), s.filter.as<T>()); });
+      cpu.team().Run(
+          parts, [&](int part) { run(part, PartOf(s.images(), part, parts), s.filter.as<T>()); });
     }
   }
 
@@ -68,16 +70,22 @@ class ConvKernel final : public Kernel {
     T* patches = scratch + kGemmScratch;
     if (s.result == ConvShape::kX) {
       if (group == 0) std::fill_n(x, s.x_image(), 0);
-      multiply_({pixels, depth, outputs, y, all_outputs, false, weights, depth, false, patches, depth}, scratch);
+      multiply_(
+          {pixels, depth, outputs, y, all_outputs, false, weights, depth, false, patches, depth},
+          scratch);
       ForEachTap(s, [&](int64_t from, int64_t to) { x[to] += patches[from]; });
       return;
     }
     std::fill_n(patches, pixels * depth, 0);
     ForEachTap(s, [&](int64_t to, int64_t from) { patches[to] = x[from]; });
     if (s.result == ConvShape::kY) {
-      multiply_({pixels, outputs, depth, patches, depth, false, weights, depth, true, y, all_outputs}, scratch);
+      multiply_(
+          {pixels, outputs, depth, patches, depth, false, weights, depth, true, y, all_outputs},
+          scratch);
     } else {
-      multiply_({outputs, depth, pixels, y, all_outputs, true, patches, depth, false, weights, depth, true}, scratch);
+      multiply_({outputs, depth, pixels, y, all_outputs, true, patches, depth, false, weights,
+                 depth, true},
+                scratch);
     }
   }
 
@@ -87,7 +95,8 @@ class ConvKernel final : public Kernel {
 }  // namespace
 
 void AddConvKernels(KernelRegistry& kernels) {
-  for (const OpDef* op : {&kConv, &kConvBackData, &kConvBackFilter}) kernels.Add(op->name, FromFloatClass<ConvKernel>);
+  for (const OpDef* op : {&kConv, &kConvBackData, &kConvBackFilter})
+    kernels.Add(op->name, FromFloatClass<ConvKernel>);
 }
 
 }  // namespace plc

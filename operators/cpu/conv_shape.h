@@ -11,7 +11,9 @@ struct ConvShape {
 
   // It goes by the op's name, as a back end has no access to the definitions themselves.
   explicit ConvShape(const KernelContext& c)
-      : result(c.node.op->name == "conv" ? kY : c.node.op->name == "conv_back_data" ? kX : kFilter),
+      : result(c.node.op->name == "conv"             ? kY
+               : c.node.op->name == "conv_back_data" ? kX
+                                                     : kFilter),
         x(result == kX ? c.out() : c.in(0)),
         filter(result == kFilter ? c.out() : c.in(1)),
         y(result == kY ? c.out() : c.in(result == kX ? 0 : 1)) {

@@ -44,12 +44,14 @@ std::unique_ptr<Kernel> FromClass(const Node& node, bool tuned) {
 // Makes `K<T>(node, tuned)`, where T is the float type of the node's first output.
 template <template <typename> typename K>
 std::unique_ptr<Kernel> FromFloatClass(const Node& node, bool tuned) {
-  return WithFloat(node.output()->dtype(), [&]<typename T>(T) { return FromClass<K<T>>(node, tuned); });
+  return WithFloat(node.output()->dtype(),
+                   [&]<typename T>(T) { return FromClass<K<T>>(node, tuned); });
 }
 
 // A tensor seen as rows along its last axis.
 struct RowShape {
-  explicit RowShape(const Shape& shape) : rows(shape.elements(0, shape.rank() - 1)), columns(shape.back()) {}
+  explicit RowShape(const Shape& shape)
+      : rows(shape.elements(0, shape.rank() - 1)), columns(shape.back()) {}
   int64_t rows;
   int64_t columns;
 };

@@ -12,8 +12,8 @@ using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajo
 template <typename T>
 RowMajor<T> Load(const T* data, int64_t rows, int64_t columns, int64_t stride, bool transposed) {
   using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
-  return Eigen::Map<const RowMajor<T>, 0, Strides>(data, rows, columns,
-                                                   transposed ? Strides(1, stride) : Strides(stride, 1));
+  return Eigen::Map<const RowMajor<T>, 0, Strides>(
+      data, rows, columns, transposed ? Strides(1, stride) : Strides(stride, 1));
 }
 
 template <typename T>

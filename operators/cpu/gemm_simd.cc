@@ -45,7 +45,8 @@ void PackB(const Gemm<float>& g, float* HWY_RESTRICT packed) {
   if (!g.b_transposed) {
     for (int64_t p = 0; p < g.k; ++p) {
       const float* row = g.b + p * g.b_stride;
-      for (int64_t j = 0; j < whole; j += kPanel) std::memcpy(packed + j * g.k + p * kPanel, row + j, sizeof(float) * kPanel);
+      for (int64_t j = 0; j < whole; j += kPanel)
+        std::memcpy(packed + j * g.k + p * kPanel, row + j, sizeof(float) * kPanel);
       for (int64_t j = whole; j < g.n; ++j) packed[whole * g.k + p * kPanel + j - whole] = row[j];
     }
     return;
@@ -102,17 +103,20 @@ HWY_INLINE void Finish(Tag d, Vector sum, const Gemm<float>& g, int64_t at, int6
   if (g.bias != nullptr) sum += hn::LoadU(d, g.bias + column);
   if (g.addend != nullptr) sum += hn::LoadU(d, g.addend + at);
   if (g.relu) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
-  if (g.gate != nullptr) sum = hn::IfThenElseZero(hn::Gt(hn::LoadU(d, g.gate + at), hn::Zero(d)), sum);
+  if (g.gate != nullptr)
+    sum = hn::IfThenElseZero(hn::Gt(hn::LoadU(d, g.gate + at), hn::Zero(d)), sum);
   hn::StoreU(sum, d, g.c + at);
 }
 
 // Applies the epilogue to a tile of sums, [rows][kPanel], and stores it at (row, column).
-HWY_INLINE void FinishTile(const Gemm<float> g, const float* sums, int rows, int64_t row, int64_t column) {
+HWY_INLINE void FinishTile(const Gemm<float> g, const float* sums, int rows, int64_t row,
+                           int64_t column) {
   const int64_t columns = std::min<int64_t>(kPanel, g.n - column);
   for (int i = 0; i < rows; ++i, sums += kPanel) {
     const int64_t at = (row + i) * g.c_stride + column;
     int64_t j = 0;
-    for (; j + kLanes <= columns; j += kLanes) Finish(D(), hn::Load(D(), sums + j), g, at + j, column + j);
+    for (; j + kLanes <= columns; j += kLanes)
+      Finish(D(), hn::Load(D(), sums + j), g, at + j, column + j);
     const hn::CappedTag<float, 1> one;
     for (; j < columns; ++j) Finish(one, hn::Load(one, sums + j), g, at + j, column + j);
   }
@@ -120,7 +124,8 @@ HWY_INLINE void FinishTile(const Gemm<float> g, const float* sums, int rows, int
 
 // `a` is a packed strip, or else rows that are `stride` apart.
 template <int rows, int vectors, bool packed>
-HWY_INLINE void SumTile(const float* a, int64_t stride, const float* panel, int64_t depth, float* sums) {
+HWY_INLINE void SumTile(const float* a, int64_t stride, const float* panel, int64_t depth,
+                        float* sums) {
   V tile[rows][vectors];
 #pragma GCC unroll 32
   for (int i = 0; i < rows * vectors; ++i) tile[i / vectors][i % vectors] = hn::Zero(D());
@@ -138,7 +143,8 @@ HWY_INLINE void SumTile(const float* a, int64_t stride, const float* panel, int6
   }
 #pragma GCC unroll 32
   for (int i = 0; i < rows * vectors; ++i) {
-    hn::Store(tile[i / vectors][i % vectors], D(), sums + i / vectors * kPanel + i % vectors * kLanes);
+    hn::Store(tile[i / vectors][i % vectors], D(),
+              sums + i / vectors * kPanel + i % vectors * kLanes);
   }
 }
 

@@ -33,7 +33,8 @@ void Place(const Ints& joined, std::span<TensorRef* const> members, int64_t widt
                             is_alone ? 1 : shape.elements(1, shape.rank()), offset, 0});
       offset += placements.back().columns * width;
     }
-    for (size_t member = first; member < placements.size(); ++member) placements[member].stride = offset;
+    for (size_t member = first; member < placements.size(); ++member)
+      placements[member].stride = offset;
   }
 }
 
@@ -54,10 +55,11 @@ inline void CopyRow(void* to, const void* from, size_t bytes) {
 [[noreturn]] void FailOnId(const KernelContext& c, size_t member, int64_t position, int64_t id) {
   const Value& ids = *c.node.inputs[1 + member];
   try {
-    throw Error(ErrorCode::kInvalidArgument,
-                StrCat("the id ", id, " at position ", position, " of ", Label(ids), " is out of range; ",
-                       Label(*c.node.inputs[0]), " has ", c.in(0).shape[0], " rows"),
-                {.variable = ids.name});
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        StrCat("the id ", id, " at position ", position, " of ", Label(ids), " is out of range; ",
+               Label(*c.node.inputs[0]), " has ", c.in(0).shape[0], " rows"),
+        {.variable = ids.name});
   } catch (...) {
     RethrowAt(c.node.SiteOf(member));
   }
@@ -127,7 +129,8 @@ class LookupKernel final : public Kernel {
 // Numbers the ids in order of first appearance, through a flat hash table of those numbers.
 class DistinctKernel final : public Kernel {
  public:
-  DistinctKernel(const Node& node, bool /*tuned*/) : paddings_(LookupLayout::From(node.attrs).paddings) {}
+  DistinctKernel(const Node& node, bool /*tuned*/)
+      : paddings_(LookupLayout::From(node.attrs).paddings) {}
 
   void Run(const KernelContext& c) override {
     const size_t size = std::bit_ceil<size_t>(2 * c.out().elements() + 2);
@@ -137,9 +140,12 @@ class DistinctKernel final : public Kernel {
     const size_t members = paddings_.size();
     for (size_t member = 0; member < members; ++member) {
       const TensorRef& ids = c.in(member);
-      const int64_t live = c.inputs.size() > members ? *c.in(members + member).as<int64_t>() : ids.elements();
+      const int64_t live =
+          c.inputs.size() > members ? *c.in(members + member).as<int64_t>() : ids.elements();
       auto* places = c.out(kFirstPlace + member).as<int32_t>();
-      WithIndex(ids.dtype, [&]<typename Id>(Id) { numbering.Add(ids.as<Id>(), live, paddings_[member], places); });
+      WithIndex(ids.dtype, [&]<typename Id>(Id) {
+        numbering.Add(ids.as<Id>(), live, paddings_[member], places);
+      });
       std::fill(places + live, places + ids.elements(), -1);
     }
     *c.out(1).as<int64_t>() = numbering.count;
@@ -163,7 +169,8 @@ class DistinctKernel final : public Kernel {
 
     int32_t Find(int64_t id) {
       const auto bits = static_cast<uint64_t>(id);
-      for (size_t slot = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL >> shift;; slot = (slot + 1) & mask) {
+      for (size_t slot = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL >> shift;;
+           slot = (slot + 1) & mask) {
         const int32_t number = slots[slot];
         if (number < 0) {
           ids[count] = id;
@@ -199,8 +206,8 @@ class MergeRowsKernel final : public Kernel {
       const Placement& at = placements_[member];
       const T* values = c.in(1 + placements_.size() + at.output).template as<T>() + at.offset;
       for (int64_t column = 0; column < at.columns && at.lines > 0; ++column) {
-        functions_.add_at(rows, c.in(1 + member).as<int32_t>() + column, at.columns, values + column * width,
-                          at.stride, at.lines, width);
+        functions_.add_at(rows, c.in(1 + member).as<int32_t>() + column, at.columns,
+                          values + column * width, at.stride, at.lines, width);
       }
     }
   }
@@ -216,8 +223,10 @@ void RunScatterRows(const KernelContext& c) {
   std::memset(c.out().data, 0, c.out().bytes());
   for (int64_t i = 0; i < *c.in(1).as<int64_t>(); ++i) {
     const int64_t id = c.in(0).as<int64_t>()[i];
-    Require(id >= 0 && id < c.out().shape[0], "the id ", id, " is out of range; the table has ", c.out().shape[0], " rows");
-    CopyRow(c.out().as<std::byte>() + id * row_bytes, c.in(2).as<std::byte>() + i * row_bytes, row_bytes);
+    Require(id >= 0 && id < c.out().shape[0], "the id ", id, " is out of range; the table has ",
+            c.out().shape[0], " rows");
+    CopyRow(c.out().as<std::byte>() + id * row_bytes, c.in(2).as<std::byte>() + i * row_bytes,
+            row_bytes);
   }
 }
 

@@ -19,7 +19,8 @@ class MapKernel final : public Kernel {
     for (const Value* input : node.inputs) AddRegister(input->dtype());
     for (const auto& [op, dtype, operands] : program_.code) {
       const DType operand = registers_[operands[0]].dtype;
-      const MapFunction vector = tuned && operand == DType::kFloat32 ? VectorMapFunction(op) : nullptr;
+      const MapFunction vector =
+          tuned && operand == DType::kFloat32 ? VectorMapFunction(op) : nullptr;
       functions_.push_back(vector != nullptr ? vector : PlainMapFunction(op, operand, dtype));
       cost_ += op > MapOp::kSqrt && NeedsFloats(op) ? 6 : 1;
       AddRegister(dtype);
@@ -34,7 +35,8 @@ class MapKernel final : public Kernel {
       reg.is_scalar = elements == 1;
       if (reg.tensor == nullptr) reg.source = Strided::Broadcasting(c.in(i).shape, c.out().shape);
     }
-    for (size_t i = 0; i < c.outputs.size(); ++i) registers_[program_.results[i]].tensor = c.outputs[i];
+    for (size_t i = 0; i < c.outputs.size(); ++i)
+      registers_[program_.results[i]].tensor = c.outputs[i];
   }
 
   void Run(const KernelContext& c) override {
@@ -66,7 +68,8 @@ class MapKernel final : public Kernel {
       const int64_t count = std::min(kTile, range.end - begin);
       const auto data = [&](size_t index) {
         const Register& reg = registers_[index];
-        return reg.tensor != nullptr ? reg.tensor->as<std::byte>() + begin * reg.width : tiles + reg.offset;
+        return reg.tensor != nullptr ? reg.tensor->as<std::byte>() + begin * reg.width
+                                     : tiles + reg.offset;
       };
       for (size_t i = 0; i < c.inputs.size(); ++i) {
         const Register& reg = registers_[i];

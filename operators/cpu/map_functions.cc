@@ -33,13 +33,15 @@ void SelectLoop(void* out, const void* a, const void* b, const void* c, int64_t 
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) {
     const T mask = static_cast<const uint8_t*>(a)[i] != 0 ? ~T{0} : T{0};
-    static_cast<T*>(out)[i] = (static_cast<const T*>(b)[i] & mask) | (static_cast<const T*>(c)[i] & ~mask);
+    static_cast<T*>(out)[i] =
+        (static_cast<const T*>(b)[i] & mask) | (static_cast<const T*>(c)[i] & ~mask);
   }
 }
 
 template <MapOp op, typename T>
 constexpr MapFunction LoopIfDefined() {
-  constexpr bool kTakesT = NeedsFloats(op) ? std::is_floating_point_v<T> : GivesBool(op) || !std::is_same_v<T, bool>;
+  constexpr bool kTakesT =
+      NeedsFloats(op) ? std::is_floating_point_v<T> : GivesBool(op) || !std::is_same_v<T, bool>;
   if constexpr (op != MapOp::kCast && op != MapOp::kSelect && kTakesT) {
     return Loop<op, T>;
   } else {
@@ -59,7 +61,8 @@ MapFunction PlainMapFunction(MapOp op, DType operand, DType result) {
     return WithWidth(result, []<typename T>(T) -> MapFunction { return SelectLoop<T>; });
   }
   return WithDType(operand, [&]<typename From>(From) {
-    if (op != MapOp::kCast) return FindLoop<From>(op, std::make_integer_sequence<int, kMapOpCount>());
+    if (op != MapOp::kCast)
+      return FindLoop<From>(op, std::make_integer_sequence<int, kMapOpCount>());
     return WithDType(result, []<typename To>(To) -> MapFunction { return CastLoop<From, To>; });
   });
 }

@@ -32,7 +32,8 @@ HWY_INLINE V Log(V x) {
 // The normal distribution function, to 1e-7, from `bell` = exp(-x * x / 2). The polynomial is
 // formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE V NormalCdf(V x, V bell) {
-  const V t = hn::Div(Splat(1), hn::MulAdd(hn::Abs(x), Splat(0.3275911F / std::numbers::sqrt2_v<float>), Splat(1)));
+  const V t = hn::Div(
+      Splat(1), hn::MulAdd(hn::Abs(x), Splat(0.3275911F / std::numbers::sqrt2_v<float>), Splat(1)));
   V series = Splat(1.061405429F / 2);
   for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
     series = hn::MulAdd(series, t, Splat(coefficient / 2));
@@ -46,7 +47,8 @@ HWY_INLINE V Function(V x) {
   if constexpr (op == kExp) return SafeExp(D(), x);
   if constexpr (op == kLog) return Log(x);
   if constexpr (op == kTanh) return hn::IfThenElse(hn::Eq(x, x), hn::Tanh(D(), x), x);
-  if constexpr (op == kSigmoid) return hn::Div(Splat(1), hn::Add(Splat(1), SafeExp(D(), hn::Neg(x))));
+  if constexpr (op == kSigmoid)
+    return hn::Div(Splat(1), hn::Add(Splat(1), SafeExp(D(), hn::Neg(x))));
   const V bell = SafeExp(D(), hn::Mul(hn::Mul(x, x), Splat(-0.5F)));
   if constexpr (op == kGelu) return hn::Mul(x, NormalCdf(x, bell));
   const V density = hn::Mul(bell, Splat(std::numbers::inv_sqrtpi / std::numbers::sqrt2));
@@ -60,7 +62,8 @@ void FunctionLoop(void* out, const void* a, const void* /*b*/, const void* /*c*/
   const auto* x = static_cast<const float*>(a);
   auto* y = static_cast<float*>(out);
   int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) hn::StoreU(Function<op>(hn::LoadU(D(), x + i)), D(), y + i);
+  for (; i + kLanes <= count; i += kLanes)
+    hn::StoreU(Function<op>(hn::LoadU(D(), x + i)), D(), y + i);
   if (i == count) return;
   float last[kLanes] = {};
   std::copy(x + i, x + count, last);
@@ -95,9 +98,10 @@ MapFunction Functions(MapOp op) {
 }  // namespace
 
 MapFunction FindMapFunction(MapOp op) {
-  if (const MapFunction function = Functions<kExp, kLog, kTanh, kSigmoid, kGelu, kGeluSlope>(op)) return function;
-  return Arithmetic<kAdd, kSub, kMul, kDiv, kMax, kMin, kNeg, kAbs, kSign, kRelu, kGate, kSqrt, kEqual,
-                    kNotEqual, kLess, kLessEqual>(op);
+  if (const MapFunction function = Functions<kExp, kLog, kTanh, kSigmoid, kGelu, kGeluSlope>(op))
+    return function;
+  return Arithmetic<kAdd, kSub, kMul, kDiv, kMax, kMin, kNeg, kAbs, kSign, kRelu, kGate, kSqrt,
+                    kEqual, kNotEqual, kLess, kLessEqual>(op);
 }
 
 }  // namespace plc::HWY_NAMESPACE

@@ -24,7 +24,8 @@ int64_t MatrixFor(const Shape& operand, const Shape& result, int64_t index) {
 template <typename T>
 class MatmulKernel final : public Kernel {
  public:
-  MatmulKernel(const Node& node, bool tuned) : spec_(MatmulSpec::From(node.attrs)), multiply_(FindGemm<T>(tuned)) {}
+  MatmulKernel(const Node& node, bool tuned)
+      : spec_(MatmulSpec::From(node.attrs)), multiply_(FindGemm<T>(tuned)) {}
 
   void Run(const KernelContext& c) override {
     if (c.out().elements() == 0) return;
@@ -56,11 +57,12 @@ class MatmulKernel final : public Kernel {
     const Shape& b = c.in(1).shape;
     const Shape& out = c.out().shape;
     Gemm<T> g{out[out.rank() - 2], out.back(), a[a.rank() - (spec_.transpose_a ? 2 : 1)],
-              c.in(0).as<T>(), a.back(), spec_.transpose_a,
-              c.in(1).as<T>(), b.back(), spec_.transpose_b,
-              c.out().as<T>(), out.back()};
+              c.in(0).as<T>(),     a.back(),   spec_.transpose_a,
+              c.in(1).as<T>(),     b.back(),   spec_.transpose_b,
+              c.out().as<T>(),     out.back()};
     // With one b for the whole batch, the rows of all of a's matrices make one product.
-    if (!spec_.transpose_a && b.elements(0, b.rank() - 2) == 1) g.m = out.elements(0, out.rank() - 1);
+    if (!spec_.transpose_a && b.elements(0, b.rank() - 2) == 1)
+      g.m = out.elements(0, out.rank() - 1);
     size_t next = 2;
     if (spec_.bias) g.bias = c.in(next++).as<T>();
     if (spec_.addend) g.addend = c.in(next++).as<T>();
@@ -85,6 +87,8 @@ class MatmulKernel final : public Kernel {
 
 }  // namespace
 
-void AddMatmulKernels(KernelRegistry& kernels) { kernels.Add(kMatmul.name, FromFloatClass<MatmulKernel>); }
+void AddMatmulKernels(KernelRegistry& kernels) {
+  kernels.Add(kMatmul.name, FromFloatClass<MatmulKernel>);
+}
 
 }  // namespace plc

@@ -15,7 +15,8 @@ void RunCopy(const KernelContext& c) { Cpu(c).Copy(c.out().data, c.in(0).data, c
 int64_t SliceStart(const KernelContext& c, const Shape& whole) {
   int64_t start = 0;
   for (int axis = 0; axis < whole.rank(); ++axis) {
-    start = start * whole[axis] + ClampSlice(c.sizes[2 * axis], c.sizes[2 * axis + 1], whole[axis]).start;
+    start = start * whole[axis] +
+            ClampSlice(c.sizes[2 * axis], c.sizes[2 * axis + 1], whole[axis]).start;
   }
   return start;
 }
@@ -44,7 +45,8 @@ class GatherKernel final : public Kernel {
     if (c.out().elements() == 0) return;
     Cpu(c).For(c.out().elements(), 2, [&](Range range) {
       source_.Gather(c.in(0).as<std::byte>() + start_ * SizeOf(dtype),
-                     c.out().as<std::byte>() + range.begin * SizeOf(dtype), dtype, range.begin, range.size());
+                     c.out().as<std::byte>() + range.begin * SizeOf(dtype), dtype, range.begin,
+                     range.size());
     });
   }
 
@@ -58,8 +60,8 @@ void RunUnslice(const KernelContext& c) {
   std::memset(whole.data, 0, whole.bytes());
   if (c.in(0).elements() == 0) return;
   Strided(c.in(0).shape, RowMajorStrides(whole.shape))
-      .Scatter(whole.as<std::byte>() + SliceStart(c, whole.shape) * SizeOf(whole.dtype), c.in(0).data,
-               whole.dtype, 0, c.in(0).elements());
+      .Scatter(whole.as<std::byte>() + SliceStart(c, whole.shape) * SizeOf(whole.dtype),
+               c.in(0).data, whole.dtype, 0, c.in(0).elements());
 }
 
 template <bool joins>
@@ -87,7 +89,8 @@ std::unique_ptr<Kernel> MakeConcatOrSplit(const Node& node, bool /*tuned*/) {
 
 void AddMovementKernels(KernelRegistry& kernels) {
   kernels.Add(kCopy.name, FromFunction<RunCopy>);
-  for (const OpDef* op : {&kBroadcast, &kTranspose, &kSlice}) kernels.Add(op->name, FromClass<GatherKernel>);
+  for (const OpDef* op : {&kBroadcast, &kTranspose, &kSlice})
+    kernels.Add(op->name, FromClass<GatherKernel>);
   kernels.Add(kUnslice.name, FromFunction<RunUnslice>);
   kernels.Add(kConcat.name, MakeConcatOrSplit<true>);
   kernels.Add(kSplit.name, MakeConcatOrSplit<false>);

@@ -20,16 +20,24 @@ class NormKernel final : public Kernel {
   void Run(const KernelContext& c) override {
     const RowShape shape(c.in(0).shape);
     const bool forward = c.inputs.size() == 3;
-    const NormRows<T> n{shape.rows, shape.columns, epsilon_, c.in(0).as<T>(), c.in(1).as<T>(),
-                        forward ? c.in(2).as<T>() : nullptr, forward ? nullptr : c.in(4).as<T>(),
-                        c.out().as<T>(), (forward ? c.out(1) : c.in(2)).as<T>(),
+    const NormRows<T> n{shape.rows,
+                        shape.columns,
+                        epsilon_,
+                        c.in(0).as<T>(),
+                        c.in(1).as<T>(),
+                        forward ? c.in(2).as<T>() : nullptr,
+                        forward ? nullptr : c.in(4).as<T>(),
+                        c.out().as<T>(),
+                        (forward ? c.out(1) : c.in(2)).as<T>(),
                         (forward ? c.out(2) : c.in(3)).as<T>()};
     // Two sums for each column, then three factors, then the threads' partial sums.
     T* sums = Cpu(c).Scratch<T>(5 * n.columns + SumsScratch(Cpu(c), 2 * n.columns));
     if (c.node.Is(kLayerNorm)) {
-      Cpu(c).For(n.rows, 4 * n.columns, [&](Range rows) { functions_.layer_norm(RowsOf(n, rows)); });
+      Cpu(c).For(n.rows, 4 * n.columns,
+                 [&](Range rows) { functions_.layer_norm(RowsOf(n, rows)); });
     } else if (c.node.Is(kLayerNormBack)) {
-      Sum(Cpu(c), n, sums, [&](int, Range rows, T* own) { functions_.layer_norm_back(RowsOf(n, rows), own); });
+      Sum(Cpu(c), n, sums,
+          [&](int, Range rows, T* own) { functions_.layer_norm_back(RowsOf(n, rows), own); });
     } else if (forward) {
       BatchNorm(Cpu(c), n, sums);
     } else {
@@ -47,8 +55,16 @@ class NormKernel final : public Kernel {
 
   // Some of the rows of a layer norm.
   static NormRows<T> RowsOf(const NormRows<T>& n, Range rows) {
-    return {rows.size(), n.columns, n.epsilon, At(n.x, n, rows), n.scale, n.bias, At(n.gradient, n, rows),
-            n.out + rows.begin * n.columns, n.mean + rows.begin, n.variance + rows.begin};
+    return {rows.size(),
+            n.columns,
+            n.epsilon,
+            At(n.x, n, rows),
+            n.scale,
+            n.bias,
+            At(n.gradient, n, rows),
+            n.out + rows.begin * n.columns,
+            n.mean + rows.begin,
+            n.variance + rows.begin};
   }
 
   template <typename Add>
@@ -58,7 +74,8 @@ class NormKernel final : public Kernel {
 
   void Moments(CpuStream& cpu, const NormRows<T>& n, const T* center, T* sums) const {
     Sum(cpu, n, sums, [&](int, Range rows, T* own) {
-      functions_.column_moments(At(n.x, n, rows), center, At(n.gradient, n, rows), own, rows.size(), n.columns);
+      functions_.column_moments(At(n.x, n, rows), center, At(n.gradient, n, rows), own, rows.size(),
+                                n.columns);
     });
   }
 
@@ -73,7 +90,8 @@ class NormKernel final : public Kernel {
   void BatchNorm(CpuStream& cpu, const NormRows<T>& n, T* sums) const {
     const int64_t sample = std::min<int64_t>(n.rows, 64);
     std::fill_n(n.mean, n.columns, 0);
-    for (int64_t i = 0; i < sample; ++i) functions_.column_sums(n.x + i * n.rows / sample * n.columns, n.mean, 1, n.columns);
+    for (int64_t i = 0; i < sample; ++i)
+      functions_.column_sums(n.x + i * n.rows / sample * n.columns, n.mean, 1, n.columns);
     for (int64_t i = 0; i < n.columns; ++i) n.mean[i] /= std::max<int64_t>(sample, 1);
     Moments(cpu, n, n.mean, sums);
 

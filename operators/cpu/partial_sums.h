@@ -7,8 +7,8 @@
 
 namespace plc {
 
-// Calls `add(part, range, sums)` for runs of [0, rows), each with `width` zeroed sums of its own, and
-// writes their totals to `totals`. `scratch` needs room for SumsScratch(cpu, width) elements.
+// Calls `add(part, range, sums)` for runs of [0, rows), each with `width` zeroed sums of its own,
+// and writes their totals to `totals`. `scratch` needs room for SumsScratch(cpu, width) elements.
 template <typename T, typename Add>
 void SumOverRows(CpuStream& cpu, int64_t rows, int64_t cost, int64_t width, T* totals, T* scratch,
                  const Add& add) {
@@ -26,6 +26,8 @@ void SumOverRows(CpuStream& cpu, int64_t rows, int64_t cost, int64_t width, T* t
   }
 }
 
-inline size_t SumsScratch(CpuStream& cpu, int64_t width) { return (cpu.team().size() - 1) * AlignUp(width); }
+inline size_t SumsScratch(CpuStream& cpu, int64_t width) {
+  return (cpu.team().size() - 1) * AlignUp(width);
+}
 
 }  // namespace plc

@@ -47,7 +47,8 @@ class PoolKernel final : public Kernel {
         if (!forward) std::fill_n(back, image_size, 0);
         T* y = (forward ? c.out() : c.in(1)).as<T>() + image * h.output * w.output * channels;
         for (int64_t pixel = 0; pixel < h.output * w.output; ++pixel, y += channels) {
-          const Patch patch{CoverOf(window_, h, pixel / w.output), CoverOf(window_, w, pixel % w.output), w.input, channels};
+          const Patch patch{CoverOf(window_, h, pixel / w.output),
+                            CoverOf(window_, w, pixel % w.output), w.input, channels};
           forward ? Pool(patch, x, y) : Unpool(patch, x, y, back);
         }
       }

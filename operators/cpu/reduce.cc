@@ -45,7 +45,8 @@ class ReduceKernel final : public Kernel {
     for (int end = from.rank(); end > 0;) {
       int begin = end;
       while (begin > 0 && to[begin - 1] == 1) --begin;
-      const Pass pass{from.elements(0, begin), from.elements(begin, end), to.elements(end, to.rank())};
+      const Pass pass{from.elements(0, begin), from.elements(begin, end),
+                      to.elements(end, to.rank())};
       if (pass.length != 1) passes_.push_back(pass);
       end = begin - 1;
     }
@@ -73,7 +74,9 @@ class ReduceKernel final : public Kernel {
     if (!std::is_floating_point_v<T>) return PlainPass<MapOp::kAdd>(cpu, pass, from, to);
     const auto [outer, length, inner] = pass;
     if (inner == 1) {
-      cpu.For(outer, length, [&](Range r) { rows_.row_sums(from + r.begin * pass.length, to + r.begin, r.size(), pass.length); });
+      cpu.For(outer, length, [&](Range r) {
+        rows_.row_sums(from + r.begin * pass.length, to + r.begin, r.size(), pass.length);
+      });
     } else if (outer == 1) {
       SumOverRows(cpu, length, inner, inner, to, partials, [&](int, Range r, T* sums) {
         rows_.column_sums(from + r.begin * pass.inner, sums, r.size(), pass.inner);
@@ -82,7 +85,8 @@ class ReduceKernel final : public Kernel {
       cpu.For(outer, length * inner, [&](Range r) {
         std::fill(to + r.begin * pass.inner, to + r.end * pass.inner, 0);
         for (int64_t i = r.begin; i < r.end; ++i) {
-          rows_.column_sums(from + i * pass.length * pass.inner, to + i * pass.inner, pass.length, pass.inner);
+          rows_.column_sums(from + i * pass.length * pass.inner, to + i * pass.inner, pass.length,
+                            pass.inner);
         }
       });
     }
@@ -94,7 +98,8 @@ class ReduceKernel final : public Kernel {
 };
 
 std::unique_ptr<Kernel> MakeReduce(const Node& node, bool tuned) {
-  return WithNumber(node.output()->dtype(), [&]<typename T>(T) { return FromClass<ReduceKernel<T>>(node, tuned); });
+  return WithNumber(node.output()->dtype(),
+                    [&]<typename T>(T) { return FromClass<ReduceKernel<T>>(node, tuned); });
 }
 
 void RunArgMax(const KernelContext& c) {

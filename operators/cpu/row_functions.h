@@ -37,8 +37,8 @@ struct RowFunctions {
   void (*column_sums)(const T* x, T* sums, int64_t rows, int64_t columns);
   // rows[places[i]] += values[i], for rows of `width`, unless the place is negative. The two
   // strides, in elements, lead from one place to the next and from one value to the next.
-  void (*add_at)(T* rows, const int32_t* places, int64_t place_stride, const T* values, int64_t stride,
-                 int64_t count, int64_t width);
+  void (*add_at)(T* rows, const int32_t* places, int64_t place_stride, const T* values,
+                 int64_t stride, int64_t count, int64_t width);
 
   void (*softmax)(const T* x, T* y, int64_t rows, int64_t columns, bool log);
   void (*softmax_back)(const T* y, const T* g, T* out, int64_t rows, int64_t columns);
@@ -46,20 +46,23 @@ struct RowFunctions {
   // the row's maximum, and the rest.
   void (*log_sums)(const T* x, T* parts, int64_t rows, int64_t columns);
   // g * softmax(x), for one g in each row.
-  void (*scaled_softmax)(const T* x, const T* parts, const T* g, T* out, int64_t rows, int64_t columns);
+  void (*scaled_softmax)(const T* x, const T* parts, const T* g, T* out, int64_t rows,
+                         int64_t columns);
 
   void (*layer_norm)(const NormRows<T>& n);
   // Adds the gradients of the scale and then of the bias to `sums`.
   void (*layer_norm_back)(const NormRows<T>& n, T* sums);
   // Adds the column sums of g * (x - center), and then those of g, to `sums`. A null `g` stands
   // for x - center.
-  void (*column_moments)(const T* x, const T* center, const T* g, T* sums, int64_t rows, int64_t columns);
+  void (*column_moments)(const T* x, const T* center, const T* g, T* sums, int64_t rows,
+                         int64_t columns);
   // (x - center) * a + b, plus g * c unless `g` is null. `factors` holds the rows a, b and c.
-  void (*column_affine)(const T* x, const T* center, const T* g, const T* factors, T* out, int64_t rows,
-                        int64_t columns);
+  void (*column_affine)(const T* x, const T* center, const T* g, const T* factors, T* out,
+                        int64_t rows, int64_t columns);
 
   // `first` and `second` are the moments that the rule has.
-  void (*update)(const UpdateStep<T>& step, T* weights, const T* g, T* first, T* second, int64_t count);
+  void (*update)(const UpdateStep<T>& step, T* weights, const T* g, T* first, T* second,
+                 int64_t count);
 };
 
 // Tuned float32 functions use the widest vectors that this CPU has; the others use none.

@@ -31,7 +31,8 @@ HWY_INLINE void AddTo(V value, D d, T* sum) {
 template <typename T>
 void RowSums(const T* x, T* sums, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row, x += columns) {
-    sums[row] = SumRuns<T>(columns, PLC_RUN(d, i) { return LoadU(d, x + i); });
+    sums[row] = SumRuns<T>(
+        columns, PLC_RUN(d, i) { return LoadU(d, x + i); });
   }
 }
 
@@ -39,11 +40,13 @@ template <typename T>
 void ColumnSums(const T* x, T* sums, int64_t rows, int64_t columns) {
   constexpr int64_t kRows = 8;  // Few, as rows a power of two apart share their cache sets.
   for (int64_t first = 0; first < rows; first += kRows) {
-    ForEachRun<T>(columns, PLC_RUN(d, i) {
-      auto sum = hn::Zero(d);
-      for (int64_t row = first; row < std::min(first + kRows, rows); ++row) sum += LoadU(d, x + row * columns + i);
-      AddTo(sum, d, sums + i);
-    });
+    ForEachRun<T>(
+        columns, PLC_RUN(d, i) {
+          auto sum = hn::Zero(d);
+          for (int64_t row = first; row < std::min(first + kRows, rows); ++row)
+            sum += LoadU(d, x + row * columns + i);
+          AddTo(sum, d, sums + i);
+        });
   }
 }
 
@@ -53,7 +56,8 @@ void AddAt(T* rows, const int32_t* places, int64_t place_stride, const T* values
   for (; count > 0; --count, places += place_stride, values += stride) {
     if (*places < 0) continue;
     T* row = rows + *places * width;
-    ForEachRun<T>(width, PLC_RUN(d, i) { AddTo(LoadU(d, values + i), d, row + i); });
+    ForEachRun<T>(
+        width, PLC_RUN(d, i) { AddTo(LoadU(d, values + i), d, row + i); });
   }
 }
 
@@ -72,7 +76,8 @@ template <typename T>
 void LogSums(const T* x, T* parts, int64_t rows, int64_t columns) {
   for (; rows > 0; --rows, x += columns, parts += 2) {
     const T most = parts[0] = RowMax(x, columns);
-    parts[1] = std::log(SumRuns<T>(columns, PLC_RUN(d, i) { return SafeExp(d, LoadU(d, x + i) - Set(d, most)); }));
+    parts[1] = std::log(SumRuns<T>(
+        columns, PLC_RUN(d, i) { return SafeExp(d, LoadU(d, x + i) - Set(d, most)); }));
   }
 }
 
@@ -82,24 +87,32 @@ void Softmax(const T* x, T* y, int64_t rows, int64_t columns, bool log) {
     if (log) {
       T parts[2];
       LogSums(x, parts, 1, columns);
-      ForEachRun<T>(columns, PLC_RUN(d, i) { StoreU(LoadU(d, x + i) - Set(d, parts[0]) - Set(d, parts[1]), d, y + i); });
+      ForEachRun<T>(
+          columns, PLC_RUN(d, i) {
+            StoreU(LoadU(d, x + i) - Set(d, parts[0]) - Set(d, parts[1]), d, y + i);
+          });
       continue;
     }
     const T most = RowMax(x, columns);
-    const T factor = 1 / SumRuns<T>(columns, PLC_RUN(d, i) {
-      const auto power = SafeExp(d, LoadU(d, x + i) - Set(d, most));
-      StoreU(power, d, y + i);
-      return power;
-    });
-    ForEachRun<T>(columns, PLC_RUN(d, i) { StoreU(LoadU(d, y + i) * Set(d, factor), d, y + i); });
+    const T factor = 1 / SumRuns<T>(
+                             columns, PLC_RUN(d, i) {
+                               const auto power = SafeExp(d, LoadU(d, x + i) - Set(d, most));
+                               StoreU(power, d, y + i);
+                               return power;
+                             });
+    ForEachRun<T>(
+        columns, PLC_RUN(d, i) { StoreU(LoadU(d, y + i) * Set(d, factor), d, y + i); });
   }
 }
 
 template <typename T>
 void SoftmaxBack(const T* y, const T* g, T* out, int64_t rows, int64_t columns) {
   for (; rows > 0; --rows, y += columns, g += columns, out += columns) {
-    const T dot = SumRuns<T>(columns, PLC_RUN(d, i) { return LoadU(d, y + i) * LoadU(d, g + i); });
-    ForEachRun<T>(columns, PLC_RUN(d, i) { StoreU(LoadU(d, y + i) * (LoadU(d, g + i) - Set(d, dot)), d, out + i); });
+    const T dot = SumRuns<T>(
+        columns, PLC_RUN(d, i) { return LoadU(d, y + i) * LoadU(d, g + i); });
+    ForEachRun<T>(
+        columns,
+        PLC_RUN(d, i) { StoreU(LoadU(d, y + i) * (LoadU(d, g + i) - Set(d, dot)), d, out + i); });
   }
 }
 
@@ -109,9 +122,11 @@ void ScaledSoftmax(const T* x, const T* parts, const T* g, T* out, int64_t rows,
     const T most = parts[2 * row];
     const T rest = parts[2 * row + 1];
     const T factor = g[row];
-    ForEachRun<T>(columns, PLC_RUN(d, i) {
-      StoreU(SafeExp(d, LoadU(d, x + i) - Set(d, most) - Set(d, rest)) * Set(d, factor), d, out + i);
-    });
+    ForEachRun<T>(
+        columns, PLC_RUN(d, i) {
+          StoreU(SafeExp(d, LoadU(d, x + i) - Set(d, most) - Set(d, rest)) * Set(d, factor), d,
+                 out + i);
+        });
   }
 }
 
@@ -120,13 +135,20 @@ void LayerNorm(const NormRows<T>& n) {
   for (int64_t row = 0; row < n.rows; ++row) {
     const T* x = n.x + row * n.columns;
     T* y = n.out + row * n.columns;
-    const T mean = n.mean[row] = SumRuns<T>(n.columns, PLC_RUN(d, i) { return LoadU(d, x + i); }) / n.columns;
+    const T mean = n.mean[row] = SumRuns<T>(
+                                     n.columns, PLC_RUN(d, i) { return LoadU(d, x + i); }) /
+                                 n.columns;
     const auto centered = PLC_RUN(d, i) { return LoadU(d, x + i) - Set(d, mean); };
-    n.variance[row] = SumRuns<T>(n.columns, PLC_RUN(d, i) { return centered(d, i) * centered(d, i); }) / n.columns;
+    n.variance[row] = SumRuns<T>(
+                          n.columns, PLC_RUN(d, i) { return centered(d, i) * centered(d, i); }) /
+                      n.columns;
     const T inverse = 1 / std::sqrt(n.variance[row] + n.epsilon);
-    ForEachRun<T>(n.columns, PLC_RUN(d, i) {
-      StoreU(MulAdd(centered(d, i) * Set(d, inverse), LoadU(d, n.scale + i), LoadU(d, n.bias + i)), d, y + i);
-    });
+    ForEachRun<T>(
+        n.columns, PLC_RUN(d, i) {
+          StoreU(
+              MulAdd(centered(d, i) * Set(d, inverse), LoadU(d, n.scale + i), LoadU(d, n.bias + i)),
+              d, y + i);
+        });
   }
 }
 
@@ -141,33 +163,39 @@ void LayerNormBack(const NormRows<T>& n, T* sums) {
     const auto unit = PLC_RUN(d, i) { return (LoadU(d, x + i) - Set(d, mean)) * Set(d, inverse); };
     const auto scaled = PLC_RUN(d, i) { return LoadU(d, g + i) * LoadU(d, n.scale + i); };
     const T shift = SumRuns<T>(n.columns, scaled) / n.columns;
-    const T slope = SumRuns<T>(n.columns, PLC_RUN(d, i) { return scaled(d, i) * unit(d, i); }) / n.columns;
-    ForEachRun<T>(n.columns, PLC_RUN(d, i) {
-      const auto result = (scaled(d, i) - MulAdd(unit(d, i), Set(d, slope), Set(d, shift))) * Set(d, inverse);
-      AddTo(LoadU(d, g + i) * unit(d, i), d, sums + i);
-      AddTo(LoadU(d, g + i), d, sums + n.columns + i);
-      StoreU(result, d, out + i);
-    });
+    const T slope = SumRuns<T>(
+                        n.columns, PLC_RUN(d, i) { return scaled(d, i) * unit(d, i); }) /
+                    n.columns;
+    ForEachRun<T>(
+        n.columns, PLC_RUN(d, i) {
+          const auto result =
+              (scaled(d, i) - MulAdd(unit(d, i), Set(d, slope), Set(d, shift))) * Set(d, inverse);
+          AddTo(LoadU(d, g + i) * unit(d, i), d, sums + i);
+          AddTo(LoadU(d, g + i), d, sums + n.columns + i);
+          StoreU(result, d, out + i);
+        });
   }
 }
 
 template <typename T>
-void ColumnMoments(const T* x, const T* center, const T* g, T* sums, int64_t rows, int64_t columns) {
+void ColumnMoments(const T* x, const T* center, const T* g, T* sums, int64_t rows,
+                   int64_t columns) {
   for (int64_t first = 0; first < rows; first += kRowBlock) {
     const int64_t end = std::min(first + kRowBlock, rows) * columns;
-    ForEachRun<T>(columns, PLC_RUN(d, i) {
-      const auto middle = LoadU(d, center + i);
-      auto products = hn::Zero(d);
-      auto weights = hn::Zero(d);
-      for (int64_t at = first * columns + i; at < end; at += columns) {
-        const auto centered = LoadU(d, x + at) - middle;
-        const auto weight = g != nullptr ? LoadU(d, g + at) : centered;
-        products = MulAdd(weight, centered, products);
-        weights += weight;
-      }
-      AddTo(products, d, sums + i);
-      AddTo(weights, d, sums + columns + i);
-    });
+    ForEachRun<T>(
+        columns, PLC_RUN(d, i) {
+          const auto middle = LoadU(d, center + i);
+          auto products = hn::Zero(d);
+          auto weights = hn::Zero(d);
+          for (int64_t at = first * columns + i; at < end; at += columns) {
+            const auto centered = LoadU(d, x + at) - middle;
+            const auto weight = g != nullptr ? LoadU(d, g + at) : centered;
+            products = MulAdd(weight, centered, products);
+            weights += weight;
+          }
+          AddTo(products, d, sums + i);
+          AddTo(weights, d, sums + columns + i);
+        });
   }
 }
 
@@ -175,37 +203,43 @@ template <typename T>
 void ColumnAffine(const T* x, const T* center, const T* g, const T* factors, T* out, int64_t rows,
                   int64_t columns) {
   for (int64_t at = 0; at < rows * columns; at += columns) {
-    ForEachRun<T>(columns, PLC_RUN(d, i) {
-      auto y = MulAdd(LoadU(d, x + at + i) - LoadU(d, center + i), LoadU(d, factors + i), LoadU(d, factors + columns + i));
-      if (g != nullptr) y = MulAdd(LoadU(d, g + at + i), LoadU(d, factors + 2 * columns + i), y);
-      StoreU(y, d, out + at + i);
-    });
+    ForEachRun<T>(
+        columns, PLC_RUN(d, i) {
+          auto y = MulAdd(LoadU(d, x + at + i) - LoadU(d, center + i), LoadU(d, factors + i),
+                          LoadU(d, factors + columns + i));
+          if (g != nullptr)
+            y = MulAdd(LoadU(d, g + at + i), LoadU(d, factors + 2 * columns + i), y);
+          StoreU(y, d, out + at + i);
+        });
   }
 }
 
 template <typename T, UpdateRule::Kind kind>
 void UpdateBy(const UpdateStep<T> s, T* weights, const T* g, T* first, T* second, int64_t count) {
-  ForEachRun<T>(count, PLC_RUN(d, i) {
-    const auto weight = LoadU(d, weights + i);
-    auto change = LoadU(d, g + i);
-    if constexpr (kind == UpdateRule::kMomentum) {
-      if (s.decay != 0) change = MulAdd(weight, Set(d, s.decay), change);
-      const auto velocity = MulAdd(LoadU(d, first + i), Set(d, s.beta1), change);
-      StoreU(velocity, d, first + i);
-      change = s.nesterov ? MulAdd(velocity, Set(d, s.beta1), change) : velocity;
-    } else if constexpr (kind == UpdateRule::kAdagrad) {
-      const auto squares = MulAdd(change, change, LoadU(d, first + i));
-      StoreU(squares, d, first + i);
-      change = change / (hn::Sqrt(squares) + Set(d, s.epsilon));
-    } else if constexpr (kind == UpdateRule::kAdam) {
-      const auto mean = MulAdd(LoadU(d, first + i), Set(d, s.beta1), change * Set(d, 1 - s.beta1));
-      const auto square = MulAdd(LoadU(d, second + i), Set(d, s.beta2), change * change * Set(d, 1 - s.beta2));
-      StoreU(mean, d, first + i);
-      StoreU(square, d, second + i);
-      change = mean / (hn::Sqrt(square) + Set(d, s.epsilon));
-    }
-    StoreU(hn::NegMulAdd(change, Set(d, s.rate), weight), d, weights + i);
-  });
+  ForEachRun<T>(
+      count, PLC_RUN(d, i) {
+        const auto weight = LoadU(d, weights + i);
+        auto change = LoadU(d, g + i);
+        if constexpr (kind == UpdateRule::kMomentum) {
+          if (s.decay != 0) change = MulAdd(weight, Set(d, s.decay), change);
+          const auto velocity = MulAdd(LoadU(d, first + i), Set(d, s.beta1), change);
+          StoreU(velocity, d, first + i);
+          change = s.nesterov ? MulAdd(velocity, Set(d, s.beta1), change) : velocity;
+        } else if constexpr (kind == UpdateRule::kAdagrad) {
+          const auto squares = MulAdd(change, change, LoadU(d, first + i));
+          StoreU(squares, d, first + i);
+          change = change / (hn::Sqrt(squares) + Set(d, s.epsilon));
+        } else if constexpr (kind == UpdateRule::kAdam) {
+          const auto mean =
+              MulAdd(LoadU(d, first + i), Set(d, s.beta1), change * Set(d, 1 - s.beta1));
+          const auto square =
+              MulAdd(LoadU(d, second + i), Set(d, s.beta2), change * change * Set(d, 1 - s.beta2));
+          StoreU(mean, d, first + i);
+          StoreU(square, d, second + i);
+          change = mean / (hn::Sqrt(square) + Set(d, s.epsilon));
+        }
+        StoreU(hn::NegMulAdd(change, Set(d, s.rate), weight), d, weights + i);
+      });
 }
 
 template <typename T>
@@ -224,8 +258,9 @@ void Update(const UpdateStep<T>& step, T* weights, const T* g, T* first, T* seco
 
 template <typename T>
 RowFunctions<T> AllFunctions() {
-  return {RowSums<T>,       ColumnSums<T>, AddAt<T>,         Softmax<T>,       SoftmaxBack<T>,  LogSums<T>,
-          ScaledSoftmax<T>, LayerNorm<T>,  LayerNormBack<T>, ColumnMoments<T>, ColumnAffine<T>, Update<T>};
+  return {RowSums<T>,       ColumnSums<T>,    AddAt<T>,         Softmax<T>,
+          SoftmaxBack<T>,   LogSums<T>,       ScaledSoftmax<T>, LayerNorm<T>,
+          LayerNormBack<T>, ColumnMoments<T>, ColumnAffine<T>,  Update<T>};
 }
 
 }  // namespace
@@ -242,7 +277,8 @@ HWY_EXPORT(FloatRowFunctions);
 
 template <>
 RowFunctions<float> FindRowFunctions(bool tuned) {
-  return tuned ? HWY_DYNAMIC_DISPATCH(FloatRowFunctions)() : HWY_STATIC_DISPATCH(FloatRowFunctions)();
+  return tuned ? HWY_DYNAMIC_DISPATCH(FloatRowFunctions)()
+               : HWY_STATIC_DISPATCH(FloatRowFunctions)();
 }
 
 template <>

@@ -14,7 +14,7 @@ template <typename T>
 class SequenceKernel final : public Kernel {
  public:
   SequenceKernel(const Node& node, bool /*tuned*/)
-      : kind_(node.attrs.Enum<Pooling>("kind")), padding_(node.attrs.Float("padding")) {}
+      : kind_(node.attrs.Enum<PoolKind>("kind")), padding_(node.attrs.Float("padding")) {}
 
   void Run(const KernelContext& c) override {
     const bool forward = c.node.Is(kSequencePool);
@@ -32,28 +32,31 @@ class SequenceKernel final : public Kernel {
         if (forward) {
           Pool(rows.as<T>() + at, length, width, one);
         } else if (length > 0) {
-          Unpool(c.inputs.size() > 2 ? c.in(2).as<T>() + at : nullptr, length, width, one, rows.as<T>() + at);
+          Unpool(c.inputs.size() > 2 ? c.in(2).as<T>() + at : nullptr, length, width, one,
+                 rows.as<T>() + at);
         }
       }
     });
   }
 
  private:
-  bool Sums() const { return kind_ <= Pooling::kSqrt; }
+  bool Sums() const { return kind_ <= PoolKind::kSqrt; }
 
   T Factor(int64_t length) const {
-    if (kind_ == Pooling::kSum) return 1;
-    return 1 / (kind_ == Pooling::kSqrt ? std::sqrt(static_cast<T>(length)) : static_cast<T>(length));
+    if (kind_ == PoolKind::kSum) return 1;
+    return 1 /
+           (kind_ == PoolKind::kSqrt ? std::sqrt(static_cast<T>(length)) : static_cast<T>(length));
   }
 
   // For the kinds that choose one row in each column.
   int64_t Chosen(const T* x, int64_t length, int64_t width, int64_t column) const {
-    if (kind_ == Pooling::kFirst || kind_ == Pooling::kLast) return kind_ == Pooling::kFirst ? 0 : length - 1;
+    if (kind_ == PoolKind::kFirst || kind_ == PoolKind::kLast)
+      return kind_ == PoolKind::kFirst ? 0 : length - 1;
     int64_t best = 0;
     for (int64_t row = 1; row < length; ++row) {
       const T next = x[row * width + column];
       const T held = x[best * width + column];
-      if ((kind_ == Pooling::kMax ? next > held : next < held) || std::isnan(next)) best = row;
+      if ((kind_ == PoolKind::kMax ? next > held : next < held) || std::isnan(next)) best = row;
     }
     return best;
   }
@@ -85,14 +88,15 @@ class SequenceKernel final : public Kernel {
     }
   }
 
-  Pooling kind_;
+  PoolKind kind_;
   T padding_;
 };
 
 }  // namespace
 
 void AddSequenceKernels(KernelRegistry& kernels) {
-  for (const OpDef* op : {&kSequencePool, &kSequenceUnpool}) kernels.Add(op->name, FromFloatClass<SequenceKernel>);
+  for (const OpDef* op : {&kSequencePool, &kSequenceUnpool})
+    kernels.Add(op->name, FromFloatClass<SequenceKernel>);
 }
 
 }  // namespace plc

@@ -54,7 +54,8 @@ class LabelKernel final : public Kernel {
   // -1 if the row is ignored.
   int64_t LabelOf(const KernelContext& c, int64_t row, int64_t classes) const {
     const TensorRef& labels = c.in(1);
-    const int64_t label = labels.dtype == DType::kInt64 ? labels.as<int64_t>()[row] : labels.as<int32_t>()[row];
+    const int64_t label =
+        labels.dtype == DType::kInt64 ? labels.as<int64_t>()[row] : labels.as<int32_t>()[row];
     if (label == ignored_) return -1;
     if (label >= 0 && label < classes) return label;
     const Value& value = *c.node.inputs[1];
@@ -79,7 +80,8 @@ class LabelKernel final : public Kernel {
       if (label >= 0) out[row * columns + label] = in[row];
     } else {
       const T* g = c.in(3).as<T>() + row;
-      functions_.scaled_softmax(in + row * columns, c.in(2).as<T>() + 2 * row, g, out + row * columns, 1, columns);
+      functions_.scaled_softmax(in + row * columns, c.in(2).as<T>() + 2 * row, g,
+                                out + row * columns, 1, columns);
       out[row * columns + label] -= *g;
     }
   }
@@ -91,7 +93,8 @@ class LabelKernel final : public Kernel {
 }  // namespace
 
 void AddSoftmaxKernels(KernelRegistry& kernels) {
-  for (const OpDef* op : {&kSoftmax, &kSoftmaxBack}) kernels.Add(op->name, FromFloatClass<SoftmaxKernel>);
+  for (const OpDef* op : {&kSoftmax, &kSoftmaxBack})
+    kernels.Add(op->name, FromFloatClass<SoftmaxKernel>);
   for (const OpDef* op : {&kPick, &kUnpick, &kSoftmaxLoss, &kSoftmaxLossBack}) {
     kernels.Add(op->name, FromFloatClass<LabelKernel>);
   }

@@ -29,12 +29,15 @@ class RandomKernel final : public Kernel {
 
   void Run(const KernelContext& c) override {
     const auto* state = c.in(0).as<const int64_t>();
-    uint64_t key = spec_.seed != 0 ? Mix(spec_.seed) : RandomBits(RandomBits(Mix(state[0]), state[1]), spec_.stream);
+    uint64_t key = spec_.seed != 0 ? Mix(spec_.seed)
+                                   : RandomBits(RandomBits(Mix(state[0]), state[1]), spec_.stream);
     key = RandomBits(key, spec_.per_replica ? c.replica.rank() : 0);
     const Distribution distribution = spec_.distribution;
     // Rounding must not carry a uniform draw up to its open end.
-    const bool is_bounded = distribution.kind == Distribution::kUniform && distribution.a < distribution.b;
-    const T most = is_bounded ? std::nextafter(static_cast<T>(distribution.b), std::numeric_limits<T>::lowest())
+    const bool is_bounded =
+        distribution.kind == Distribution::kUniform && distribution.a < distribution.b;
+    const T most = is_bounded ? std::nextafter(static_cast<T>(distribution.b),
+                                               std::numeric_limits<T>::lowest())
                               : std::numeric_limits<T>::infinity();
     T* out = c.out().as<T>();
     Cpu(c).For(c.out().elements(), 16, [&](Range range) {

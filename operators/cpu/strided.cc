@@ -9,7 +9,8 @@ namespace plc {
 
 Shape RowMajorStrides(const Shape& shape) {
   Shape strides = shape;
-  for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] = shape.elements(axis + 1, shape.rank());
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    strides[axis] = shape.elements(axis + 1, shape.rank());
   return strides;
 }
 
@@ -61,7 +62,8 @@ void Strided::ForEachRun(int64_t begin, int64_t count, const Run& run) const {
   }
 }
 
-void Strided::Gather(const void* strided, void* dense, DType dtype, int64_t begin, int64_t count) const {
+void Strided::Gather(const void* strided, void* dense, DType dtype, int64_t begin,
+                     int64_t count) const {
   WithWidth(dtype, [&]<typename T>(T) {
     const int64_t stride = strides_.back();
     ForEachRun(begin, count, [&](int64_t offset, int64_t done, int64_t length) {
@@ -80,11 +82,13 @@ void Strided::Gather(const void* strided, void* dense, DType dtype, int64_t begi
   });
 }
 
-void Strided::Scatter(void* strided, const void* dense, DType dtype, int64_t begin, int64_t count) const {
+void Strided::Scatter(void* strided, const void* dense, DType dtype, int64_t begin,
+                      int64_t count) const {
   WithWidth(dtype, [&]<typename T>(T) {
     ForEachRun(begin, count, [&](int64_t offset, int64_t done, int64_t length) {
       T* to = static_cast<T*>(strided) + offset;
-      for (int64_t i = 0; i < length; ++i) to[i * strides_.back()] = static_cast<const T*>(dense)[done + i];
+      for (int64_t i = 0; i < length; ++i)
+        to[i * strides_.back()] = static_cast<const T*>(dense)[done + i];
     });
   });
 }

@@ -21,7 +21,8 @@ std::unique_ptr<Kernel> MakePull(const Node& node, bool /*tuned*/) {
     const std::span<const int64_t> ids = LiveIds(c);
     const int64_t width = c.out().shape[1];
     Cpu(c).For(std::ssize(ids), 64 + width, [&](Range range) {
-      c.in(0).as<const SparseTable>()->Pull(ids.subspan(range.begin, range.size()), policy ? &*policy : nullptr,
+      c.in(0).as<const SparseTable>()->Pull(ids.subspan(range.begin, range.size()),
+                                            policy ? &*policy : nullptr,
                                             c.out().as<float>() + range.begin * width);
     });
   });
@@ -30,7 +31,8 @@ std::unique_ptr<Kernel> MakePull(const Node& node, bool /*tuned*/) {
 // The replicas of a process share a table and have gathered the same totals, so one of them writes.
 class AdmitKernel final : public Kernel {
  public:
-  AdmitKernel(const Node& node, bool /*tuned*/) : policy_(Admission::Parse(node.attrs.Text("entry"))) {}
+  AdmitKernel(const Node& node, bool /*tuned*/)
+      : policy_(Admission::Parse(node.attrs.Text("entry"))) {}
 
   void Reserve(const KernelContext& c) override {
     if (c.replica.rank() != 0) return;
@@ -46,7 +48,10 @@ class AdmitKernel final : public Kernel {
  private:
   Sightings Seen(const KernelContext& c) const {
     if (policy_.kind != Admission::kShowClick) return {LiveIds(c), counts_};
-    return {LiveIds(c), counts_, {c.in(4).as<float>(), counts_.size()}, {c.in(5).as<float>(), counts_.size()}};
+    return {LiveIds(c),
+            counts_,
+            {c.in(4).as<float>(), counts_.size()},
+            {c.in(5).as<float>(), counts_.size()}};
   }
 
   Admission policy_;

@@ -14,11 +14,16 @@ namespace {
 
 // Works out this step's constants, and moves Adam's `powers` of its betas on to the next step.
 template <typename T>
-UpdateStep<T> TakeStep(const UpdateRule& rule, const TensorRef& rate, std::span<TensorRef* const> powers) {
-  UpdateStep<T> step{rule.kind,
-                     static_cast<T>(rate.dtype == DType::kFloat32 ? *rate.as<float>() : *rate.as<double>()),
-                     static_cast<T>(rule.beta1), static_cast<T>(rule.beta2), static_cast<T>(rule.epsilon),
-                     static_cast<T>(rule.decay), rule.nesterov};
+UpdateStep<T> TakeStep(const UpdateRule& rule, const TensorRef& rate,
+                       std::span<TensorRef* const> powers) {
+  UpdateStep<T> step{
+      rule.kind,
+      static_cast<T>(rate.dtype == DType::kFloat32 ? *rate.as<float>() : *rate.as<double>()),
+      static_cast<T>(rule.beta1),
+      static_cast<T>(rule.beta2),
+      static_cast<T>(rule.epsilon),
+      static_cast<T>(rule.decay),
+      rule.nesterov};
   if (rule.kind != UpdateRule::kAdam) return step;
   T& power1 = *powers[0]->as<T>();
   T& power2 = *powers[1]->as<T>();
@@ -58,7 +63,8 @@ class UpdateKernel final : public Kernel {
         TensorRef* const* state = &c.outputs[i * size];
         const auto [at, end] = PartOf(state[0]->elements(), part, parts, kAlignment);
         functions_.update(steps_[i], state[0]->as<T>() + at, rest[2 * i]->as<T>() + at,
-                          MomentOf<T>(rule_, state, 0, at), MomentOf<T>(rule_, state, 1, at), end - at);
+                          MomentOf<T>(rule_, state, 0, at), MomentOf<T>(rule_, state, 1, at),
+                          end - at);
       }
     });
   }
@@ -79,16 +85,19 @@ class UpdateRowsKernel final : public Kernel {
     if (!c.out().is_table) {
       const int64_t rows = c.out().shape[0];
       const auto is_outside = [&](int64_t id) { return id < 0 || id >= rows; };
-      Require(std::ranges::none_of(Ids(c), is_outside), "an id is out of range; the table has ", rows, " rows");
+      Require(std::ranges::none_of(Ids(c), is_outside), "an id is out of range; the table has ",
+              rows, " rows");
     } else if (c.replica.rank() == 0) {
       const auto initial = static_cast<float>(rule_.initial_moment);
       const std::array moments = {initial, initial};
-      c.out().as<SparseTable>()->UseOptimizer(rule_.name(), std::span(moments).first(rule_.moments()));
+      c.out().as<SparseTable>()->UseOptimizer(rule_.name(),
+                                              std::span(moments).first(rule_.moments()));
     }
   }
 
   void Run(const KernelContext& c) override {
-    const UpdateStep<T> step = TakeStep<T>(rule_, *c.inputs.back(), std::span(c.outputs).last(rule_.scalars()));
+    const UpdateStep<T> step =
+        TakeStep<T>(rule_, *c.inputs.back(), std::span(c.outputs).last(rule_.scalars()));
     if (c.out().is_table && c.replica.rank() != 0) return;  // The replicas share the table.
     const std::span<const int64_t> ids = Ids(c);
     const int64_t width = c.out().shape[1];
@@ -106,7 +115,8 @@ class UpdateRowsKernel final : public Kernel {
     return {c.in(at).as<int64_t>(), static_cast<size_t>(*c.in(at + 1).as<int64_t>())};
   }
 
-  void UpdateDense(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids, const T* g) const {
+  void UpdateDense(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids,
+                   const T* g) const {
     constexpr size_t kAhead = 12;
     const int64_t width = c.out().shape[1];
     const int arrays = 1 + rule_.moments();
@@ -122,7 +132,8 @@ class UpdateRowsKernel final : public Kernel {
     }
   }
 
-  void UpdateTable(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids, const T* g) const {
+  void UpdateTable(const KernelContext& c, const UpdateStep<T>& step, std::span<const int64_t> ids,
+                   const T* g) const {
     if constexpr (std::is_same_v<T, float>) {
       const int64_t width = c.out().shape[1];
       std::array<float*, 128> rows{};
@@ -131,7 +142,8 @@ class UpdateRowsKernel final : public Kernel {
         c.out().as<SparseTable>()->FindRows(ids.subspan(first, count), rows.data());
         for (size_t i = 0; i < count; ++i, g += width) {
           float* row = rows[i];
-          if (row != nullptr) functions_.update(step, row, g, row + width, row + rule_.moments() * width, width);
+          if (row != nullptr)
+            functions_.update(step, row, g, row + width, row + rule_.moments() * width, width);
         }
       }
     }

@@ -60,7 +60,8 @@ HWY_INLINE V SafeExp(D d, V x) {
     return hn::Set(d, std::exp(hn::GetLane(x)));
   } else {
     constexpr bool kIsFloat = sizeof(hn::TFromD<D>) == 4;
-    const V bounded = hn::Clamp(x, hn::Set(d, kIsFloat ? -110 : -800), hn::Set(d, kIsFloat ? 89 : 710));
+    const V bounded =
+        hn::Clamp(x, hn::Set(d, kIsFloat ? -110 : -800), hn::Set(d, kIsFloat ? 89 : 710));
     return hn::IfThenElse(hn::Eq(x, x), hn::Exp(d, bounded), x);
   }
 }

@@ -79,7 +79,8 @@ void IfGradient(GradientContext& c) {
 void WhileShape(ShapeContext& c) {
   ExpectCondition(c);
   const Graph& body = *c.node.regions[0];
-  for (size_t i = 0; i < body.outputs().size(); ++i) c.outputs.push_back(Outside(*body.inputs()[i]));
+  for (size_t i = 0; i < body.outputs().size(); ++i)
+    c.outputs.push_back(Outside(*body.inputs()[i]));
   c.Add(DType::kUInt8, {kUnknown});
 }
 
@@ -165,8 +166,9 @@ std::unique_ptr<Graph> RegionOver(const Values& arguments) {
 Type Join(const Value& a, const Value& b) {
   if (a.type.is_table || b.type.is_table) RefuseTable(a.type.is_table ? a : b);
   if (a.dtype() != b.dtype() || a.rank() != b.rank()) {
-    Fail(ErrorCode::kInvalidArgument, Label(a), " is ", a.dtype(), ' ', a.shape(), " on one path but ",
-         Label(b), " is ", b.dtype(), ' ', b.shape(), " on the other; the dtypes and ranks must match");
+    Fail(ErrorCode::kInvalidArgument, Label(a), " is ", a.dtype(), ' ', a.shape(),
+         " on one path but ", Label(b), " is ", b.dtype(), ' ', b.shape(),
+         " on the other; the dtypes and ranks must match");
   }
   Type type = Outside(a);
   for (int axis = 0; axis < a.rank(); ++axis) {

@@ -155,7 +155,8 @@ SparseRows Merge(Builder& b, const std::vector<SparseRows>& parts) {
   for (size_t column = 0; column < parts[0].columns.size(); ++column) {
     Values values;
     for (const SparseRows& part : parts) values.push_back(part.columns[column]);
-    merged.columns.push_back(MergeRows(b, distinct, values, Ints(parts.size()), b.SizeOf(values[0], 1)));
+    merged.columns.push_back(
+        MergeRows(b, distinct, values, Ints(parts.size()), b.SizeOf(values[0], 1)));
   }
   return merged;
 }

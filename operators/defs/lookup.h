@@ -55,7 +55,8 @@ struct SparseRows {
 // Only the paddings of `layout` matter.
 Node* Distinct(Builder& b, const Values& ids, const LookupLayout& layout);
 // Sums `values`, laid out by `joined`, for each id of a distinct node. Each has `width` numbers.
-Value* MergeRows(Builder& b, const Node& distinct, const Values& values, const Ints& joined, Size width);
+Value* MergeRows(Builder& b, const Node& distinct, const Values& values, const Ints& joined,
+                 Size width);
 // The union of the parts, with the columns of equal ids summed.
 SparseRows Merge(Builder& b, const std::vector<SparseRows>& parts);
 

@@ -15,16 +15,17 @@ void MatmulShape(ShapeContext& c) {
   const Shape& a = c.shape(0);
   const Shape& b = c.shape(1);
   c.ExpectFloats(0, static_cast<int>(c.inputs.size()));
-  c.Expect(MayEqual(a[a.rank() - (spec.transpose_a ? 2 : 1)], b[b.rank() - (spec.transpose_b ? 1 : 2)]),
-           0, 1, "the inner sizes must match");
+  c.Expect(
+      MayEqual(a[a.rank() - (spec.transpose_a ? 2 : 1)], b[b.rank() - (spec.transpose_b ? 1 : 2)]),
+      0, 1, "the inner sizes must match");
   Shape shape;
   c.Expect(Broadcast(BatchOf(a), BatchOf(b), shape), 0, 1, "the leading axes must broadcast");
   shape.push_back(a[a.rank() - (spec.transpose_a ? 1 : 2)]);
   shape.push_back(b[b.rank() - (spec.transpose_b ? 2 : 1)]);
   for (int i = 2; i < std::ssize(c.inputs); ++i) {
     const bool is_bias = i == 2 && spec.bias;
-    c.Expect(is_bias ? MayEqual(ProductOf(c.shape(i)), shape.back()) : MayEqual(c.shape(i), shape), i,
-             "it does not fit the product");
+    c.Expect(is_bias ? MayEqual(ProductOf(c.shape(i)), shape.back()) : MayEqual(c.shape(i), shape),
+             i, "it does not fit the product");
   }
   c.Add(c.dtype(0), shape);
 }
@@ -36,7 +37,8 @@ void MatmulGradient(GradientContext& c) {
   Value* y = c.input(1);
   Value* g = c.gradient();
   const auto set = [&](int input, Value* gradient) {
-    const bool was_broadcast = BatchOf(c.input(input)->shape()) != BatchOf(c.node.output()->shape());
+    const bool was_broadcast =
+        BatchOf(c.input(input)->shape()) != BatchOf(c.node.output()->shape());
     const bool summed = gradient->rank() == 2;
     c.Set(input, was_broadcast && !summed ? SumLike(c.b, gradient, c.input(input)) : gradient);
   };

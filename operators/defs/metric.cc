@@ -8,7 +8,8 @@ namespace {
 void HistogramShape(ShapeContext& c) {
   const Shape& predictions = c.shape(0);
   c.ExpectFloats(0, 1);
-  c.Expect(predictions.rank() == 2 && predictions[1] != 0, 0, "predictions must be [rows, classes]");
+  c.Expect(predictions.rank() == 2 && predictions[1] != 0, 0,
+           "predictions must be [rows, classes]");
   c.Expect(IsIndex(c.dtype(1)), 1, "labels must be int32 or int64");
   c.Expect(MayEqual(predictions[0], ProductOf(c.shape(1))), 0, 1, "each row needs one label");
   c.Add(DType::kInt64, {c.attrs.Int("buckets")});

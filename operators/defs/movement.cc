@@ -42,7 +42,8 @@ void ReshapeShape(ShapeContext& c) {
   Shape shape(c.sizes);
   const int missing = static_cast<int>(std::find(shape.begin(), shape.end(), -1) - shape.begin());
   if (missing < shape.rank()) shape[missing] = 1;
-  bool fits = std::none_of(shape.begin(), shape.end(), [](int64_t n) { return IsKnown(n) && n < 0; });
+  bool fits =
+      std::none_of(shape.begin(), shape.end(), [](int64_t n) { return IsKnown(n) && n < 0; });
   if (fits && missing == shape.rank()) {
     fits = MayEqual(ProductOf(c.shape(0)), ProductOf(shape));
   } else if (fits) {
@@ -125,11 +126,13 @@ void SplitShape(ShapeContext& c) {
   const int axis = c.attrs.Int("axis");
   const bool even = c.attrs.Flag("even");
   const int64_t whole = c.shape(0)[axis];
-  const int64_t missing = even ? std::ssize(c.sizes) : std::count(c.sizes.begin(), c.sizes.end(), -1);
+  const int64_t missing =
+      even ? std::ssize(c.sizes) : std::count(c.sizes.begin(), c.sizes.end(), -1);
   int64_t rest = IsKnown(whole) ? whole : kUnknown;
   for (int64_t size : even ? c.sizes.first(0) : c.sizes) {
     c.Expect(!IsKnown(size) || size >= -1, 0, "the size of a piece must not be negative");
-    if (size != -1) rest = IsKnown(rest) && IsKnown(size) ? std::max<int64_t>(rest - size, -1) : kUnknown;
+    if (size != -1)
+      rest = IsKnown(rest) && IsKnown(size) ? std::max<int64_t>(rest - size, -1) : kUnknown;
   }
   c.Expect(even || missing <= 1, 0, "only one piece may have the size -1");
   c.Expect(!IsKnown(rest) || (missing == 0 ? rest == 0 : rest >= 0 && rest % missing == 0), 0,
@@ -200,7 +203,9 @@ Shape ShapeFromSizes(std::span<const int64_t> sizes) {
 }
 
 Interval ClampSlice(int64_t start, int64_t end, int64_t size) {
-  const auto clamp = [&](int64_t at) { return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size); };
+  const auto clamp = [&](int64_t at) {
+    return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size);
+  };
   return {clamp(start), std::max<int64_t>(clamp(end) - clamp(start), 0)};
 }
 

@@ -19,7 +19,8 @@ void NormShape(ShapeContext& c) {
 
 void NormGradient(GradientContext& c) {
   if (c.gradient() == nullptr) return;
-  const Values inputs = {c.input(0), c.input(1), c.node.outputs[1], c.node.outputs[2], c.gradient()};
+  const Values inputs = {c.input(0), c.input(1), c.node.outputs[1], c.node.outputs[2],
+                         c.gradient()};
   const OpDef& back = c.node.Is(kLayerNorm) ? kLayerNormBack : kBatchNormBack;
   for (Value* gradient : c.b.AddNode(back, inputs, c.node.attrs)->outputs) {
     c.Set(gradient->index, gradient);

@@ -20,14 +20,15 @@ void PoolShape(ShapeContext& c) {
 }
 
 void PoolGradient(GradientContext& c) {
-  const auto kind = c.node.attrs.Enum<Pooling>("kind");
+  const auto kind = c.node.attrs.Enum<PoolKind>("kind");
   Values inputs = {c.gradient(), c.input(1)};
-  if (kind == Pooling::kMax || kind == Pooling::kMin) inputs.push_back(c.input(0));
+  if (kind == PoolKind::kMax || kind == PoolKind::kMin) inputs.push_back(c.input(0));
   c.Set(0, c.b.Add(kSequenceUnpool, inputs, {{"kind", Code(kind)}}, {c.b.SizeOf(c.input(0), 0)}));
 }
 
 void UnpoolShape(ShapeContext& c) {
-  c.Expect(MayEqual(SequenceCount(c), c.shape(0)[0]), 0, 1, "there must be one row for each sequence");
+  c.Expect(MayEqual(SequenceCount(c), c.shape(0)[0]), 0, 1,
+           "there must be one row for each sequence");
   c.Add(c.dtype(0), c.shape(0));
   c.outputs[0].shape[0] = c.sizes[0];
   if (c.inputs.size() > 2) {

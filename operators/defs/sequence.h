@@ -5,7 +5,7 @@
 
 namespace plc {
 
-enum class Pooling : uint8_t { kSum, kAverage, kSqrt, kMax, kMin, kFirst, kLast };
+enum class PoolKind : uint8_t { kSum, kAverage, kSqrt, kMax, kMin, kFirst, kLast };
 
 // (x, offsets): one row for each sequence, by "kind". An empty sequence gives "padding".
 extern const OpDef kSequencePool;

@@ -15,7 +15,8 @@ Expr RowSums(Builder& b, Value* x) { return {b, Reduce(b, x, Reduction::kSum, {x
 
 void SoftmaxShape(ShapeContext& c) {
   c.ExpectFloats(0, static_cast<int>(c.inputs.size()));
-  if (c.inputs.size() > 1) c.Expect(MayEqual(c.shape(0), c.shape(1)), 0, 1, "the shapes must match");
+  if (c.inputs.size() > 1)
+    c.Expect(MayEqual(c.shape(0), c.shape(1)), 0, 1, "the shapes must match");
   c.Add(c.dtype(0), c.shape(0));
 }
 

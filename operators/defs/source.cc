@@ -35,7 +35,7 @@ template <typename Number>
 Value* ScalarOf(Builder& b, Number number, DType dtype) {
   return WithDType(dtype, [&]<typename T>(T) {
     const auto element = static_cast<T>(number);
-    return Constant(b, {dtype, {}, &element});
+    return MakeConstant(b, {dtype, {}, &element});
   });
 }
 
@@ -46,7 +46,7 @@ const OpDef kSizes = {"sizes", SizesShape};
 const OpDef kIota = {"iota", IotaShape};
 const OpDef kRandom = {.name = "random", .shape = RandomShape, .per_replica = true};
 
-Value* Constant(Builder& b, const TensorView& value) {
+Value* MakeConstant(Builder& b, const TensorView& value) {
   const auto* data = static_cast<const char*>(value.data);
   return b.Add(kConstant, {},
                {{"dtype", Code(value.dtype)},

@@ -16,7 +16,7 @@ extern const OpDef kIota;
 // Input: the random state. Sizes: the shape.
 extern const OpDef kRandom;
 
-Value* Constant(Builder& b, const TensorView& value);
+Value* MakeConstant(Builder& b, const TensorView& value);
 Value* Scalar(Builder& b, double number, DType dtype);
 Value* IntScalar(Builder& b, int64_t number, DType dtype = DType::kInt64);
 // The elements of `value` if it is a constant.

@@ -27,8 +27,9 @@ void UpdateShape(ShapeContext& c) {
   for (int i = 0; i < parameters; ++i) {
     const int gradient = parameters * size + 2 * i;
     AddState(c, rule, i * size, size, gradient + 1);
-    c.Expect(c.dtype(gradient) == c.dtype(i * size) && MayEqual(c.shape(gradient), c.shape(i * size)),
-             i * size, gradient, "a gradient must have its parameter's dtype and shape");
+    c.Expect(
+        c.dtype(gradient) == c.dtype(i * size) && MayEqual(c.shape(gradient), c.shape(i * size)),
+        i * size, gradient, "a gradient must have its parameter's dtype and shape");
   }
 }
 
@@ -40,21 +41,22 @@ void UpdateRowsShape(ShapeContext& c) {
 }  // namespace
 
 const OpDef kUpdate = {.name = "update", .shape = UpdateShape, .kind = OpKind::kUpdate};
-const OpDef kUpdateRows = {.name = "update_rows", .shape = UpdateRowsShape, .kind = OpKind::kUpdate};
+const OpDef kUpdateRows = {
+    .name = "update_rows", .shape = UpdateRowsShape, .kind = OpKind::kUpdate};
 
 std::string_view UpdateRule::name() const {
   return std::array{"sgd", "momentum", "adagrad", "adam"}[kind];
 }
 
 UpdateRule UpdateRule::From(const Attrs& attrs) {
-  return {attrs.Enum<Kind>("rule"), attrs.Float("beta1"),  attrs.Float("beta2"),
-          attrs.Float("epsilon"),   attrs.Float("decay"),  attrs.Float("initial_moment"),
+  return {attrs.Enum<Kind>("rule"), attrs.Float("beta1"), attrs.Float("beta2"),
+          attrs.Float("epsilon"),   attrs.Float("decay"), attrs.Float("initial_moment"),
           attrs.Flag("nesterov"),   attrs.Flag("lazy")};
 }
 
 Attrs UpdateRule::ToAttrs() const {
-  return {{"rule", Code(kind)}, {"beta1", beta1},       {"beta2", beta2},
-          {"epsilon", epsilon}, {"decay", decay},       {"initial_moment", initial_moment},
+  return {{"rule", Code(kind)},   {"beta1", beta1}, {"beta2", beta2},
+          {"epsilon", epsilon},   {"decay", decay}, {"initial_moment", initial_moment},
           {"nesterov", nesterov}, {"lazy", lazy}};
 }
 

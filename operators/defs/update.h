@@ -20,7 +20,7 @@ struct UpdateRule {
   double beta1 = 0;  // Also the momentum.
   double beta2 = 0;
   double epsilon = 0;
-  double decay = 0;  // This much of the parameter is added to the gradient.
+  double decay = 0;           // This much of the parameter is added to the gradient.
   double initial_moment = 0;  // For a sparse table's new rows.
   bool nesterov = false;
   bool lazy = false;  // Rows without a gradient must be left alone.

@@ -13,8 +13,8 @@ Shape OutputShape(const Window& window, const Shape& x, Window::Pair kernel, int
     if (!IsKnown(x[axis + 1]) || !IsKnown(kernel[axis])) continue;
     shape[axis + 1] = window.Along(axis, x[axis + 1], kernel[axis]).output;
     Require(shape[axis + 1] > 0 && x[axis + 1] > 0 && kernel[axis] > 0, "a window of ", kernel[0],
-            " x ", kernel[1], " does not fit an image whose ", axis == 0 ? "height" : "width", " is ",
-            x[axis + 1]);
+            " x ", kernel[1], " does not fit an image whose ", axis == 0 ? "height" : "width",
+            " is ", x[axis + 1]);
   }
   return shape;
 }
@@ -95,16 +95,18 @@ Attrs Window::ToAttrs() const {
   constexpr int64_t kLimit = 1 << 20;
   for (int axis : {0, 1}) {
     for (int64_t setting : {kernel[axis], stride[axis], dilation[axis], groups}) {
-      Require(setting >= 1 && setting <= kLimit, "a kernel size, stride, dilation or group count of ",
-              setting, " is not between 1 and ", kLimit);
+      Require(setting >= 1 && setting <= kLimit,
+              "a kernel size, stride, dilation or group count of ", setting,
+              " is not between 1 and ", kLimit);
     }
     for (int64_t padding : {before[axis], after[axis]}) {
-      Require(padding >= 0 && padding <= kLimit, "a padding of ", padding, " is not between 0 and ", kLimit);
+      Require(padding >= 0 && padding <= kLimit, "a padding of ", padding, " is not between 0 and ",
+              kLimit);
     }
   }
-  return {{"window", Ints{kernel[0], kernel[1], stride[0], stride[1], dilation[0], dilation[1],
-                          before[0], before[1], after[0], after[1], same, groups, ceil, adaptive,
-                          max, counts_padding}}};
+  return {{"window",
+           Ints{kernel[0], kernel[1], stride[0], stride[1], dilation[0], dilation[1], before[0],
+                before[1], after[0], after[1], same, groups, ceil, adaptive, max, counts_padding}}};
 }
 
 }  // namespace plc

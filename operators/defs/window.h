@@ -22,7 +22,7 @@ struct WindowAxis {
 
 struct Window {
   using Pair = std::array<int64_t, 2>;  // Height, then width.
-  Pair kernel = {1, 1};                 // Pooling only. If `adaptive`, the output's size.
+  Pair kernel = {1, 1};                 // PoolKind only. If `adaptive`, the output's size.
   Pair stride = {1, 1};
   Pair dilation = {1, 1};
   Pair before = {0, 0};  // Padding.

@@ -149,7 +149,8 @@ void While(OpContext& c) {
     Values at_entry;
     for (const auto& [name, start, type] : carried) {
       at_entry.push_back(region.AddInput(type, name));
-      body.Bind(name, {at_entry.back(), start.offsets == nullptr ? nullptr : region.AddInput(kOffsetsType)});
+      body.Bind(name, {at_entry.back(),
+                       start.offsets == nullptr ? nullptr : region.AddInput(kOffsetsType)});
     }
     body.LowerOps();
     if (Widen(c, body, at_entry, carried)) continue;

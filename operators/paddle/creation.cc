@@ -59,7 +59,7 @@ void FillConstant(OpContext& c) {
   std::optional<TensorView> known = ConstantOf(number);
   if (known && shape == Sizes{{1}}) {  // Stays a constant, so that it can serve as a size.
     known->shape = {1};
-    c.Set("Out", Constant(c.b, *known));
+    c.Set("Out", MakeConstant(c.b, *known));
   } else {
     c.Set("Out", BroadcastTo(c.b, number, shape));
   }
@@ -87,7 +87,8 @@ void AssignValue(OpContext& c) {
   const Shape shape(c.IntList("shape"));
   const size_t count = BytesOf(dtype, shape) / SizeOf(dtype);
   std::string_view held = "values";
-  for (std::string_view name : {"bool_values", "int32_values", "int64_values", "fp32_values", "fp64_values"}) {
+  for (std::string_view name :
+       {"bool_values", "int32_values", "int64_values", "fp32_values", "fp64_values"}) {
     if (!c.FloatList(name).empty()) held = name;
   }
   const std::vector<double> reals = c.FloatList(held);
@@ -100,11 +101,13 @@ void AssignValue(OpContext& c) {
       std::ranges::copy(c.IntList(held), tensor.values<T>().begin());
     }
   });
-  c.Set("Out", Constant(c.b, tensor.view()));
+  c.Set("Out", MakeConstant(c.b, tensor.view()));
 }
 
 void Range(OpContext& c) {
-  const auto scalar = [&](std::string_view slot) { return Expr(c.b, Reshape(c.b, c.In(slot), {})); };
+  const auto scalar = [&](std::string_view slot) {
+    return Expr(c.b, Reshape(c.b, c.In(slot), {}));
+  };
   const Expr start = scalar("Start");
   const Expr step = scalar("Step");
   const Expr count = -(start - scalar("End")).Then(kFloorDiv, step);

@@ -16,7 +16,8 @@ using enum MapOp;
 Value* AlignAt(Builder& b, Value* x, int64_t axis, int rank) {
   if (axis == -1 || x->rank() >= rank) return x;
   Sizes shape = b.ShapeOf(x);
-  while (axis + std::ssize(shape) > rank && !shape.empty() && shape.back() == Size{1}) shape.pop_back();
+  while (axis + std::ssize(shape) > rank && !shape.empty() && shape.back() == Size{1})
+    shape.pop_back();
   Require(axis >= 0 && axis + std::ssize(shape) <= rank, Label(*x), " is ", x->shape(),
           ", which does not fit ", rank, " axes from axis ", axis, " on");
   shape.resize(rank - axis, {1});
@@ -54,7 +55,8 @@ void Scale(OpContext& c) {
   const double bias = c.Float("bias");
   const bool bias_last = c.Flag("bias_after_scale", true);
   if (bias != 0 && !bias_last) x = x + bias;
-  if (c.Has("ScaleTensor") || c.Float("scale", 1) != 1) x = x * c.Number("ScaleTensor", "scale", x, 1);
+  if (c.Has("ScaleTensor") || c.Float("scale", 1) != 1)
+    x = x * c.Number("ScaleTensor", "scale", x, 1);
   c.Set("Out", bias != 0 && bias_last ? x + bias : x);
 }
 

@@ -41,7 +41,7 @@ void Frame::LowerOps() {
   Builder b(graph_, ErrorSite{});
   const std::array<int64_t, 2> one_step = {0, 1};
   const Expr state(b, RandomState());
-  Write(b, kRandomState, {state + Constant(b, {DType::kInt64, {2}, one_step.data()})});
+  Write(b, kRandomState, {state + MakeConstant(b, {DType::kInt64, {2}, one_step.data()})});
 }
 
 void Frame::LowerOp(const OpSpec& op) {
@@ -64,7 +64,8 @@ const VarSpec& Frame::Declaration(std::string_view name) const {
 bool Frame::Has(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found != entries_.end()) return !found->second.is_missing;
-  return is_nested() ? parent_->Has(name) : Declaration(name).persistable;
+  if (!is_nested()) return Declaration(name).persistable;
+  return lowering_.program.OwnerOf(block_, name) != block_ && parent_->Has(name);
 }
 
 Value* Frame::Capture(Value* outer) {

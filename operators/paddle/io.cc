@@ -19,7 +19,8 @@ constexpr RuleEntry kRules[] = {
     {"read", Nothing},
 };
 
-const std::vector<std::string>& NamesIn(const OpSpec& op, const Slots& slots, std::string_view slot) {
+const std::vector<std::string>& NamesIn(const OpSpec& op, const Slots& slots,
+                                        std::string_view slot) {
   const auto found = slots.find(slot);
   Require(found != slots.end() && !found->second.empty(), op.type, " needs its slot ", slot);
   return found->second;

@@ -51,7 +51,7 @@ void LookupV1(OpContext& c) {
 }
 
 void SequencePool(OpContext& c) {
-  // In the order of Pooling.
+  // In the order of PoolKind.
   constexpr std::array<std::string_view, 7> kKinds = {"SUM", "AVERAGE", "SQRT", "MAX",
                                                       "MIN", "FIRST",   "LAST"};
   const std::string kind = c.Text("pooltype", "AVERAGE");

@@ -67,7 +67,8 @@ void SigmoidCrossEntropy(OpContext& c) {
   const Expr x = c.In("X");
   const Expr labels = LabelsFor(c, "Label", x);
   const Expr negative = x < x.Like(0);
-  const Expr softplus = negative.Select(x.Like(0), x) + negative.Select(x, -x).Then(kExp).Then(kLog1p);
+  const Expr softplus =
+      negative.Select(x.Like(0), x) + negative.Select(x, -x).Then(kExp).Then(kLog1p);
   const Expr counts = labels.Then(kNotEqual, c.Float("ignore_index", -100));
   Expr loss = (softplus - x * labels).Where(counts);
   if (c.Flag("normalize")) {
@@ -83,7 +84,8 @@ void LogLoss(OpContext& c) {
   const Expr p = c.In("Predicted");
   const Expr labels = LabelsFor(c, "Labels", p);
   const double epsilon = c.Float("epsilon", 1e-4);
-  c.Set("Loss", (labels - 1.0) * (1.0 - p + epsilon).Then(kLog) - labels * (p + epsilon).Then(kLog));
+  c.Set("Loss",
+        (labels - 1.0) * (1.0 - p + epsilon).Then(kLog) - labels * (p + epsilon).Then(kLog));
 }
 
 void BinaryCrossEntropy(OpContext& c) {

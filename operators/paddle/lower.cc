@@ -68,6 +68,16 @@ void AddFetch(Frame& frame, const std::string& name, int slot) {
   if (binding.offsets != nullptr) module.AddOutput({Port::kOffsets, name, slot}, binding.offsets);
 }
 
+void SiteInputs(Module& module) {
+  const std::vector<std::vector<Node*>> users = UsersOf(*module.graph);
+  for (const Value* input : module.graph->inputs()) {
+    Port& port = module.inputs[input->index];
+    const std::vector<Node*>& uses = users[input->id];
+    if (!uses.empty() && uses[0] != nullptr) port.site = uses[0]->site;
+    port.site.variable = port.name;
+  }
+}
+
 // Ops with sub-blocks write only variables that are already declared.
 bool HasSubBlock(const OpSpec& op) { return op.attrs.contains("sub_block"); }
 
@@ -89,8 +99,8 @@ void ListUnsupported(const ProgramData& program, bool attributes) {
     }
   }
   if (!problems.empty()) {
-    Fail(ErrorCode::kUnsupported, "the program has ops that are not supported: ",
-         StrJoin(problems, "; "));
+    Fail(ErrorCode::kUnsupported,
+         "the program has ops that are not supported: ", StrJoin(problems, "; "));
   }
 }
 
@@ -117,6 +127,7 @@ Module Lower(const ProgramData& program, const Signature& signature) {
   if (const std::optional<ReadOp> read = FindReadOp(program)) module.reader = read->binding;
   if (signature.from_reader) module.reader = ReaderBinding{};
   module.graph->Tidy();
+  SiteInputs(module);
   return std::move(module);
 }
 

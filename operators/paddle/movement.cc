@@ -44,7 +44,8 @@ Value* DropAxes(Builder& b, Value* x, const std::function<bool(int)>& drops) {
 }
 
 bool Lists(const Ints& axes, int axis, int rank) {
-  return std::ranges::any_of(axes, [&](int64_t listed) { return NormalizeAxis(listed, rank) == axis; });
+  return std::ranges::any_of(axes,
+                             [&](int64_t listed) { return NormalizeAxis(listed, rank) == axis; });
 }
 
 // A listed axis of unknown size is taken to be 1, as the rank cannot wait until the program runs.
@@ -132,9 +133,15 @@ void Expand(OpContext& c) {
 }
 
 constexpr RuleEntry kRules[] = {
-    {"reshape2", ReshapeOp}, {"transpose2", TransposeOp}, {"flatten_contiguous_range", Flatten},
-    {"squeeze2", Squeeze},   {"unsqueeze2", Unsqueeze},   {"concat", ConcatOp},
-    {"stack", Stack},        {"split", Split},            {"slice", Slice},
+    {"reshape2", ReshapeOp},
+    {"transpose2", TransposeOp},
+    {"flatten_contiguous_range", Flatten},
+    {"squeeze2", Squeeze},
+    {"unsqueeze2", Unsqueeze},
+    {"concat", ConcatOp},
+    {"stack", Stack},
+    {"split", Split},
+    {"slice", Slice},
     {"expand_v2", Expand},
 };
 

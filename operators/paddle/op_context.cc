@@ -23,8 +23,10 @@ ErrorSite SiteOf(const OpSpec& op) {
 }
 
 template <typename T>
-constexpr bool kIsNumberList = requires { requires std::is_arithmetic_v<typename T::value_type>; } &&
-                               !std::is_same_v<T, std::string>;
+constexpr bool kIsNumberList = requires {
+  requires std::is_arithmetic_v<typename T::value_type>;
+}
+&&!std::is_same_v<T, std::string>;
 
 }  // namespace
 
@@ -116,7 +118,9 @@ std::vector<T> OpContext::Numbers(std::string_view name) const {
 }
 
 Ints OpContext::IntList(std::string_view name) const { return Numbers<int64_t>(name); }
-std::vector<double> OpContext::FloatList(std::string_view name) const { return Numbers<double>(name); }
+std::vector<double> OpContext::FloatList(std::string_view name) const {
+  return Numbers<double>(name);
+}
 
 int64_t OpContext::Int(std::string_view name, int64_t absent) const {
   const Ints numbers = IntList(name);
@@ -131,7 +135,8 @@ double OpContext::Float(std::string_view name, double absent) const {
 std::string OpContext::Text(std::string_view name, std::string_view absent) const {
   const auto found = op.attrs.find(name);
   if (found == op.attrs.end()) return std::string(absent);
-  Require(std::holds_alternative<std::string>(found->second), "the attribute ", name, " must be text");
+  Require(std::holds_alternative<std::string>(found->second), "the attribute ", name,
+          " must be text");
   return std::get<std::string>(found->second);
 }
 
@@ -172,7 +177,8 @@ Sizes OpContext::SizeList(std::string_view attribute, std::string_view tensor,
   return Has(list) ? sizes : FixedSizes(numbers);
 }
 
-Expr OpContext::Number(std::string_view slot, std::string_view attribute, Expr like, double absent) {
+Expr OpContext::Number(std::string_view slot, std::string_view attribute, Expr like,
+                       double absent) {
   if (!Has(slot)) return like.Like(Float(attribute, absent));
   return Expr(b, Reshape(b, In(slot), {})).To(like.value()->dtype());
 }

@@ -36,7 +36,8 @@ class OpContext {
   // input whose rows it keeps.
   void Set(std::string_view slot, Value* value);
   void SetAll(std::string_view slot, const Values& values);
-  // Says that the outputs keep the rows of the inputs that have their rank, where sizes cannot tell.
+  // Says that the outputs keep the rows of the inputs that have their rank, where sizes cannot
+  // tell.
   void KeepsRows() { keeps_rows_ = true; }
 
   // Any numeric attribute converts to any of these. An absent one gives the default.

@@ -84,10 +84,8 @@ void Adam(OpContext& c) {
 }
 
 constexpr RuleEntry kRules[] = {
-    {"gradients", Gradients},
-    {"sgd", [](OpContext& c) { Update(c, {}, {}); }},
-    {"momentum", Momentum},
-    {"adagrad", Adagrad},
+    {"gradients", Gradients}, {"sgd", [](OpContext& c) { Update(c, {}, {}); }},
+    {"momentum", Momentum},   {"adagrad", Adagrad},
     {"adam", Adam},
 };
 

@@ -67,7 +67,8 @@ void Auc(OpContext& c) {
           "num_thresholds must be positive, slide_steps must not be negative, and both must be ",
           "below ", kLimit);
   const int64_t buckets = thresholds + 1;
-  const Node& batch = *c.b.AddNode(kHistogram, {c.In("Predict"), c.In("Label")}, {{"buckets", buckets}});
+  const Node& batch =
+      *c.b.AddNode(kHistogram, {c.In("Predict"), c.In("Label")}, {{"buckets", buckets}});
   Values states;
   for (const std::string slot : {"StatPos", "StatNeg"}) {
     const Expr old = c.In(slot);
@@ -76,7 +77,8 @@ void Auc(OpContext& c) {
                                 : c.b.Add(kSlideWindow, {old, counts}, {{"steps", steps}}));
     c.Set(slot + "Out", states.back());
   }
-  c.Set("AUC", c.b.Add(kAreaUnderCurve, states, {{"buckets", buckets}, {"offset", steps * buckets}}));
+  c.Set("AUC",
+        c.b.Add(kAreaUnderCurve, states, {{"buckets", buckets}, {"offset", steps * buckets}}));
 }
 
 constexpr RuleEntry kRules[] = {

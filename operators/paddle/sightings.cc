@@ -14,7 +14,7 @@ namespace {
 Value* ForEachId(Builder& b, Value* per_sample, Value* ids, Value* offsets) {
   Value* column = Reshape(b, Cast(b, per_sample, DType::kFloat32), {{-1}, {1}});
   if (offsets != nullptr) {
-    column = b.Add(kSequenceUnpool, {column, offsets}, {{"kind", Code(Pooling::kSum)}},
+    column = b.Add(kSequenceUnpool, {column, offsets}, {{"kind", Code(PoolKind::kSum)}},
                    {b.SizeOf(ids, 0)});
   }
   Sizes shape = b.ShapeOf(ids);
@@ -49,7 +49,8 @@ void TableSightings::Admit(Frame& frame, const std::string& table) {
   Values inputs = {frame.Read(table).data};
   inputs.insert(inputs.end(), distinct.outputs.begin(), distinct.outputs.begin() + 3);
   for (const Values* totals : {&seen.shows, &seen.clicks}) {
-    if (!totals->empty()) inputs.push_back(MergeRows(b, distinct, *totals, Ints(totals->size()), {1}));
+    if (!totals->empty())
+      inputs.push_back(MergeRows(b, distinct, *totals, Ints(totals->size()), {1}));
   }
   frame.Write(b, taken.key(), {b.Add(kAdmit, inputs, {{"entry", seen.entry}})});
 }

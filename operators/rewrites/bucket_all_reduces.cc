@@ -30,7 +30,8 @@ void Close(Graph& graph, Bucket& bucket) {
 }  // namespace
 
 void BucketAllReduces(Graph& graph) {
-  const std::vector<int> depths = DepthsOf(graph, [](const Node& node) { return node.Is(kAllReduce); });
+  const std::vector<int> depths =
+      DepthsOf(graph, [](const Node& node) { return node.Is(kAllReduce); });
   std::map<std::tuple<int, DType, bool>, Bucket> open;
   for (const Node* node : std::vector(graph.nodes())) {
     if (!node->Is(kAllReduce)) continue;

@@ -25,8 +25,11 @@ Values Expand(Graph& graph, const Node& marker) {
   const auto seeds = marker.inputs.begin() + marker.attrs.Int("targets");
   const auto sources = seeds + marker.attrs.Int("targets");
   const auto constants = sources + std::ssize(shared);
-  const GradientRequest request{{marker.inputs.begin(), seeds}, {seeds, sources}, {sources, constants},
-                                {constants, marker.inputs.end()}, SumGradients};
+  const GradientRequest request{{marker.inputs.begin(), seeds},
+                                {seeds, sources},
+                                {sources, constants},
+                                {constants, marker.inputs.end()},
+                                SumGradients};
   Builder b(graph, marker);
   const Values gradients = Differentiate(b, request);
   for (Value* output : marker.outputs) {

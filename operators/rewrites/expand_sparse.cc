@@ -21,7 +21,8 @@ void ExpandLookup(Graph& graph, const Node& node) {
   const Node& distinct = *Distinct(b, {node.inputs.begin() + 1, node.inputs.end()}, layout);
   const Attrs policy = {{"training", node.attrs.Int("training")},
                         {"entry", std::string(node.attrs.Text("entry"))}};
-  Node lookup{&kLookup, {b.Add(kPull, {node.inputs[0], distinct.outputs[0], distinct.outputs[1]}, policy)}};
+  Node lookup{&kLookup,
+              {b.Add(kPull, {node.inputs[0], distinct.outputs[0], distinct.outputs[1]}, policy)}};
   for (size_t member = 0; member < layout.paddings.size(); ++member) {
     lookup.inputs.push_back(distinct.outputs[kFirstPlace + member]);
     lookup.inputs.back()->name = node.inputs[1 + member]->name;
@@ -29,7 +30,8 @@ void ExpandLookup(Graph& graph, const Node& node) {
   }
   lookup.attrs = layout.ToAttrs();
   lookup.member_sites = node.member_sites;
-  for (Value* output : b.Add(std::move(lookup))->outputs) graph.Replace(node.outputs[output->index], output);
+  for (Value* output : b.Add(std::move(lookup))->outputs)
+    graph.Replace(node.outputs[output->index], output);
 }
 
 void ExpandUpdate(Graph& graph, const Node& node) {
@@ -37,18 +39,21 @@ void ExpandUpdate(Graph& graph, const Node& node) {
   const size_t state = node.outputs.size();
   const std::optional<SparseRows> gradient = SparseRowsOf(node.inputs[state]);
   if (rule.lazy && !gradient) {
-    Refuse(node, StrCat(Label(*node.inputs[0]), " is updated row by row (it is a sparse table, or ",
-                        "lazy_mode is set), but its gradient is dense, as it is for a lookup inside ",
-                        "cond or while_loop"));
+    Refuse(node,
+           StrCat(Label(*node.inputs[0]), " is updated row by row (it is a sparse table, or ",
+                  "lazy_mode is set), but its gradient is dense, as it is for a lookup inside ",
+                  "cond or while_loop"));
   }
   if (!gradient || !(rule.lazy || rule.skips_zeros())) return;
   const Shape& shape = node.inputs[0]->shape();
   if (!node.inputs[0]->type.is_table && node.inputs[state]->shape() != shape) {
     Refuse(node, "a sparse gradient must be that of the parameter that it updates");
   }
-  if (node.inputs[0]->type.is_table && rule.decay != 0) Refuse(node, "a sparse table cannot have weight decay");
+  if (node.inputs[0]->type.is_table && rule.decay != 0)
+    Refuse(node, "a sparse table cannot have weight decay");
   Values inputs(node.inputs.begin(), node.inputs.begin() + state);
-  inputs.insert(inputs.end(), {gradient->ids, gradient->count, gradient->columns[0], node.inputs.back()});
+  inputs.insert(inputs.end(),
+                {gradient->ids, gradient->count, gradient->columns[0], node.inputs.back()});
   for (Value* output : Builder(graph, node).AddNode(kUpdateRows, inputs, node.attrs)->outputs) {
     graph.Replace(node.outputs[output->index], output);
   }

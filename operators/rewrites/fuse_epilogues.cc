@@ -18,7 +18,8 @@ bool Extend(MatmulSpec& spec, const Node& map, size_t at) {
   if (spec.relu) return false;
   if (is(MapOp::kRelu)) return spec.relu = true;
   if (spec.addend || !is(MapOp::kAdd)) return false;
-  const bool is_row = other.rank() > 0 && other.back() == shape.back() && ProductOf(other) == shape.back();
+  const bool is_row =
+      other.rank() > 0 && other.back() == shape.back() && ProductOf(other) == shape.back();
   if (is_row && !spec.bias) return spec.bias = true;
   return spec.addend = other == shape;
 }

@@ -18,10 +18,12 @@ struct Run {
   int first = 0;
 };
 
-// The lookup whose rows `value` is, as [first axis of the ids, the rest], if nothing else sees them.
+// The lookup whose rows `value` is, as [first axis of the ids, the rest], if nothing else sees
+// them.
 Node* FlattenedLookup(const Users& users, const Value* value) {
   const Value* rows = value;
-  while (users[rows->id].size() == 1 && rows->From(kReshape) != nullptr) rows = rows->producer->inputs[0];
+  while (users[rows->id].size() == 1 && rows->From(kReshape) != nullptr)
+    rows = rows->producer->inputs[0];
   Node* lookup = rows->From(kLookup);
   if (lookup == nullptr || users[rows->id].size() != 1 || rows->rank() < 2) return nullptr;
   const int64_t columns = ProductOf(rows->shape(), 1, rows->rank());
@@ -78,7 +80,8 @@ void Fuse(Graph& graph, std::vector<Run>& runs) {
 void FuseLookups(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();
   const Users users = UsersOf(graph);
-  const std::vector<int> depths = DepthsOf(graph, [](const Node& node) { return node.Is(kLookup); });
+  const std::vector<int> depths =
+      DepthsOf(graph, [](const Node& node) { return node.Is(kLookup); });
 
   std::map<std::tuple<int, int, bool>, int> groups;
   std::vector<int> group_of(nodes.size(), -1);
@@ -93,7 +96,8 @@ void FuseLookups(Graph& graph) {
     if (node->Is(kConcat)) FindJoinedRuns(*node, users, group_of, runs, joined);
   }
   for (Node* node : nodes) {
-    if (node->Is(kLookup) && !joined[node->position]) runs[group_of[node->position]].push_back({{node}});
+    if (node->Is(kLookup) && !joined[node->position])
+      runs[group_of[node->position]].push_back({{node}});
   }
   for (std::vector<Run>& group : runs) {
     if (group.size() > 1 || group[0].concat != nullptr) Fuse(graph, group);

@@ -22,7 +22,8 @@ void SkipBroadcasts(Node& map) {
     };
     if (broadcast == nullptr || std::ranges::none_of(map.inputs, gives_shape)) continue;
     Shape shape;
-    if (Broadcast(broadcast->inputs[0]->shape(), input->shape(), shape) && shape == input->shape()) {
+    if (Broadcast(broadcast->inputs[0]->shape(), input->shape(), shape) &&
+        shape == input->shape()) {
       input = broadcast->inputs[0];
     }
   }
@@ -56,7 +57,8 @@ void Fuse(Graph& graph, const Group& group, const Users& users) {
   for (const Node* member : group) {
     MapProgram::Instruction line = MapProgram::From(member->attrs).code[0];
     for (int& operand : line.operands) {
-      operand = static_cast<int>(std::ranges::find(registers, member->inputs[operand]) - registers.begin());
+      operand = static_cast<int>(std::ranges::find(registers, member->inputs[operand]) -
+                                 registers.begin());
     }
     program.code.push_back(line);
     fused.member_sites.push_back(member->site);
@@ -88,7 +90,8 @@ int FuseMaps(Graph& graph) {
     for (const Value* input : node->inputs) {
       if (input->From(kMap) == nullptr || input->shape() != node->output()->shape()) continue;
       Group& earlier = groups[group_of[input->producer->position]];
-      if (earlier.size() + group.size() > kMaxInstructions || !CanWait(earlier, group, users)) continue;
+      if (earlier.size() + group.size() > kMaxInstructions || !CanWait(earlier, group, users))
+        continue;
       group.insert(group.end(), earlier.begin(), earlier.end());
       std::ranges::sort(group, {}, &Node::position);
       earlier.clear();

@@ -33,8 +33,11 @@ std::vector<bool> Varying(const Module& module) {
   std::vector<bool> varies(graph.value_count());
   for (const Value* input : graph.inputs()) varies[input->id] = module.StateOf(*input) == nullptr;
   for (Node* node : graph.nodes()) {
-    bool differs = std::ranges::any_of(node->Operands(), [&](const Value* v) { return varies[v->id]; });
-    const auto draws = [&](const Node& n) { differs |= n.Is(kRandom) && n.attrs.Flag("per_replica"); };
+    bool differs =
+        std::ranges::any_of(node->Operands(), [&](const Value* v) { return varies[v->id]; });
+    const auto draws = [&](const Node& n) {
+      differs |= n.Is(kRandom) && n.attrs.Flag("per_replica");
+    };
     draws(*node);
     for (const auto& region : node->regions) {
       ForEachGraph(*region, [&](const Graph& inner) {
@@ -89,7 +92,9 @@ void ReconcileStates(Module& module) {
     const auto state = std::ranges::find_if(module.outputs, [&](const Port& port) {
       return port.kind == Port::kState && port.name == module.outputs[i].name;
     });
-    if (state == module.outputs.end() || module.outputs[i].kind == Port::kOffsets || !varies[end->id]) continue;
+    if (state == module.outputs.end() || module.outputs[i].kind == Port::kOffsets ||
+        !varies[end->id])
+      continue;
     Builder b(graph, end->producer != nullptr ? end->producer->site : ErrorSite{});
     try {
       end = Reconcile(b, starts[state->name], end);
@@ -109,10 +114,11 @@ void InsertCollectives(Module& module, bool has_replicas, GradientScale scale) {
       if (node.Is(kCombine) && !has_replicas) {
         graph.Replace(node.output(), node.inputs[0]);
       } else if (node.Is(kCombine) && &graph != module.graph.get()) {
-        throw Error(ErrorCode::kUnsupported,
-                    StrCat(node.site.op, " (", node.site.source, "): with several replicas, gradients ",
-                           "and metrics cannot be combined inside cond or while_loop"),
-                    node.site);
+        throw Error(
+            ErrorCode::kUnsupported,
+            StrCat(node.site.op, " (", node.site.source, "): with several replicas, gradients ",
+                   "and metrics cannot be combined inside cond or while_loop"),
+            node.site);
       } else if (node.Is(kCombine)) {
         const bool weighted = node.attrs.Flag("weighted") && scale == GradientScale::kByRows;
         graph.Replace(node.output(), Sum(b, node.inputs[0], weighted));

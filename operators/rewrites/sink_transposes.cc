@@ -16,7 +16,9 @@ const Ints& ChannelsFirst() {
 // The channels-last value that `value` is the transpose of, or null.
 Value* ChannelsLastOf(const Value* value) {
   const Node* transpose = value->From(kTranspose);
-  return transpose != nullptr && transpose->attrs.List("order") == ChannelsFirst() ? transpose->inputs[0] : nullptr;
+  return transpose != nullptr && transpose->attrs.List("order") == ChannelsFirst()
+             ? transpose->inputs[0]
+             : nullptr;
 }
 
 // An operand that broadcasts against a channels-first image, for the image with channels last.
@@ -25,7 +27,8 @@ Value* ToChannelsLast(Builder& b, Value* value) {
   if (ProductOf(value->shape()) == 1) return value;
   Sizes shape = b.ShapeOf(value);
   shape.insert(shape.begin(), 4 - shape.size(), Size{1});
-  if (shape[2] == Size{1} && shape[3] == Size{1}) return Reshape(b, value, {shape[0], {1}, {1}, shape[1]});
+  if (shape[2] == Size{1} && shape[3] == Size{1})
+    return Reshape(b, value, {shape[0], {1}, {1}, shape[1]});
   return Transpose(b, Reshape(b, value, shape), InverseOrder(ChannelsFirst()));
 }
 
@@ -35,7 +38,8 @@ void Sink(Graph& graph, const Node& node) {
   for (Value* input : node.inputs) inputs.push_back(ToChannelsLast(b, input));
   Sizes sizes = node.sizes;
   if (!sizes.empty()) std::rotate(sizes.begin() + 1, sizes.begin() + 2, sizes.end());
-  graph.Replace(node.output(), Transpose(b, b.Add(*node.op, inputs, node.attrs, sizes), ChannelsFirst()));
+  graph.Replace(node.output(),
+                Transpose(b, b.Add(*node.op, inputs, node.attrs, sizes), ChannelsFirst()));
 }
 
 }  // namespace
@@ -44,7 +48,8 @@ void SinkTransposes(Graph& graph) {
   graph.Rewrite([&](Node& node) {
     if (node.Is(kTranspose)) {
       const Node* before = node.inputs[0]->From(kTranspose);
-      if (before != nullptr && before->attrs.List("order") == InverseOrder(node.attrs.List("order"))) {
+      if (before != nullptr &&
+          before->attrs.List("order") == InverseOrder(node.attrs.List("order"))) {
         graph.Replace(node.output(), before->inputs[0]);
       }
     } else if ((node.Is(kMap) || node.Is(kReduce)) && node.output()->rank() == 4) {

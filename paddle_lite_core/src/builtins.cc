@@ -14,13 +14,15 @@ Builtins::Builtins(bool tuned) : kernels_(tuned), wants_onednn_(tuned) { AddCpuK
 void Builtins::LoadBackendsFor(Graph& graph) {
   bool convolves = false;
   ForEachGraph(graph, [&](const Graph& region) {
-    convolves |= std::ranges::any_of(region.nodes(), [](const Node* node) { return node->Is(kConv); });
+    convolves |=
+        std::ranges::any_of(region.nodes(), [](const Node* node) { return node->Is(kConv); });
   });
   if (!convolves || !wants_onednn_) return;
   constexpr std::string_view kFile = "libpaddle_lite_core_onednn.so";
   const auto entry = reinterpret_cast<BackendEntry>(FindBesideCore(kFile, "plc_backend"));
   if (entry != nullptr && !entry(PLC_VERSION, &kernels_)) {
-    Fail(ErrorCode::kUnsupported, kFile, " is not from version ", PLC_VERSION, "; install it again");
+    Fail(ErrorCode::kUnsupported, kFile, " is not from version ", PLC_VERSION,
+         "; install it again");
   }
   wants_onednn_ = false;
 }

@@ -40,7 +40,8 @@ std::shared_ptr<const Plan> Compile(const ProgramData& program, const Signature&
     pass();
     Verify(top, name);
   };
-  const auto on_graphs = [&](std::string_view name, bool enabled, const std::function<void(Graph&)>& pass) {
+  const auto on_graphs = [&](std::string_view name, bool enabled,
+                             const std::function<void(Graph&)>& pass) {
     if (enabled) on_module(name, [&] { ForEachGraph(top, pass); });
   };
   const auto fuse = [&](std::string_view name, bool enabled, int (*pass)(Graph&)) {
@@ -61,7 +62,8 @@ std::shared_ptr<const Plan> Compile(const ProgramData& program, const Signature&
 
   on_graphs("channels_last", options.channels_last, SinkTransposes);
   on_graphs("fold_constants", options.fold_constants, [&](Graph& graph) {
-    FoldConstants(graph, [&](const Node& node) { return EvaluateConstant(node, replica); }, Constant);
+    FoldConstants(
+        graph, [&](const Node& node) { return EvaluateConstant(node, replica); }, MakeConstant);
   });
   on_graphs("eliminate_common", options.eliminate_common, EliminateCommon);
   fuse("fuse_epilogues", options.fuse_epilogues, FuseEpilogues);

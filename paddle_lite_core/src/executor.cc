@@ -54,7 +54,8 @@ struct Executor::Impl {
         fetched(count) {}
 
   // One step, into `fetched`. `feeds` has an entry for each replica, or one for all of them.
-  const Plan& RunStep(const Program& program, Scope& scope, std::span<const std::span<const Feed>> feeds,
+  const Plan& RunStep(const Program& program, Scope& scope,
+                      std::span<const std::span<const Feed>> feeds,
                       std::span<const std::string> fetch, bool from_reader = false) {
     StepCache::Entry& entry = cache.Find(program.data(), feeds[0], fetch, from_reader);
     for (int rank = 0; rank < std::ssize(feeds); ++rank) {
@@ -85,10 +86,13 @@ struct Executor::Impl {
   }
 
   // The same, after adding the next batches if the program has a `read` op.
-  void ReadAndRun(const Program& program, Scope& scope, std::span<const std::span<const Feed>> feeds,
+  void ReadAndRun(const Program& program, Scope& scope,
+                  std::span<const std::span<const Feed>> feeds,
                   std::span<const std::string> fetch) {
     const std::optional<ReadOp> read = FindReadOp(program.data());
-    const auto is_read = [&](const Feed& feed) { return read && feed.name == read->names->front(); };
+    const auto is_read = [&](const Feed& feed) {
+      return read && feed.name == read->names->front();
+    };
     if (!read || std::ranges::any_of(feeds[0], is_read)) {
       RunStep(program, scope, feeds, fetch);
       return;
@@ -128,7 +132,8 @@ struct Executor::Impl {
   Fetched fetched;
 };
 
-Executor::Executor(const ExecutorOptions& options) : impl_(std::make_unique<Impl>(1, options, false)) {}
+Executor::Executor(const ExecutorOptions& options)
+    : impl_(std::make_unique<Impl>(1, options, false)) {}
 Executor::Executor(int replicas, const ExecutorOptions& options)
     : impl_(std::make_unique<Impl>(replicas, options, true)) {}
 Executor::Executor(Executor&&) noexcept = default;
@@ -182,8 +187,8 @@ int ParallelExecutor::replicas() const { return impl_->replicas.size(); }
 std::vector<std::vector<Tensor>> ParallelExecutor::RunReplicas(
     const Program& program, Scope& scope, std::span<const std::vector<Feed>> feeds,
     std::span<const std::string> fetch) try {
-  Require(feeds.size() <= 1 || std::ssize(feeds) == replicas(), "there are feeds for ", feeds.size(),
-          " replicas, but the executor has ", replicas());
+  Require(feeds.size() <= 1 || std::ssize(feeds) == replicas(), "there are feeds for ",
+          feeds.size(), " replicas, but the executor has ", replicas());
   std::vector<std::span<const Feed>> spans(feeds.begin(), feeds.end());
   if (spans.empty()) spans.emplace_back();
   const std::lock_guard lock(impl_->turn);
@@ -195,7 +200,9 @@ std::vector<std::vector<Tensor>> ParallelExecutor::RunReplicas(
 
 Tensor JoinReplicas(std::span<const Tensor> parts) {
   Require(!parts.empty(), "there are no values to join");
-  const auto rows_of = [](const Tensor& part) { return part.shape().rank() > 0 ? part.shape() : Shape{1}; };
+  const auto rows_of = [](const Tensor& part) {
+    return part.shape().rank() > 0 ? part.shape() : Shape{1};
+  };
   Shape shape = rows_of(parts[0]);
   shape[0] = 0;
   Tensor joined(parts[0].dtype(), shape);
@@ -203,8 +210,9 @@ Tensor JoinReplicas(std::span<const Tensor> parts) {
     Shape next = rows_of(part);
     const int64_t before = shape[0];
     shape[0] = next[0];
-    Require(next == shape && part.dtype() == joined.dtype(), "the replicas' values ", parts[0].shape(),
-            " and ", part.shape(), " cannot be joined along axis 0; fetch them unmerged");
+    Require(next == shape && part.dtype() == joined.dtype(), "the replicas' values ",
+            parts[0].shape(), " and ", part.shape(),
+            " cannot be joined along axis 0; fetch them unmerged");
     shape[0] += before;
     const size_t filled = joined.bytes().size();
     joined.Resize(joined.dtype(), shape);

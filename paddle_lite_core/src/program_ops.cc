@@ -13,7 +13,8 @@ void Program::InsertOp(int index, const OpSpec& op, int block) {
           " in a block of ", op_count(block));
   const std::vector<VarSpec> outputs = InferOutputs(*data_, block, op);
   for (const auto& [slot, names] : op.outputs) {
-    for (const std::string& name : names) Require(!name.empty(), "the output ", slot, " has no name");
+    for (const std::string& name : names)
+      Require(!name.empty(), "the output ", slot, " has no name");
   }
   for (const VarSpec& var : outputs) {
     const int owner = data_->OwnerOf(block, var.name);

@@ -65,7 +65,8 @@ std::vector<std::string> Scope::Names() const {
 }
 
 void Scope::Set(std::string_view name, const TensorView& value) {
-  if (!value.offsets.empty()) Fail(ErrorCode::kUnsupported, "'", name, "' cannot be stored with LoD");
+  if (!value.offsets.empty())
+    Fail(ErrorCode::kUnsupported, "'", name, "' cannot be stored with LoD");
   Store(store(), name, State::CopyOf(value));
 }
 

@@ -14,7 +14,8 @@ constexpr size_t kMaxEntries = 16;
 
 bool Matches(const Signature::Feed& expected, const Feed& feed) {
   return expected.name == feed.name && expected.dtype == feed.value.dtype &&
-         expected.rank == feed.value.shape.rank() && expected.has_offsets != feed.value.offsets.empty();
+         expected.rank == feed.value.shape.rank() &&
+         expected.has_offsets != feed.value.offsets.empty();
 }
 
 StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Feed> feeds,
@@ -33,7 +34,8 @@ StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Fe
 
   Signature signature{{}, {fetch.begin(), fetch.end()}, from_reader, replicas_.size() > 1};
   for (const auto& [name, value] : feeds) {
-    signature.feeds.push_back({std::string(name), value.dtype, value.shape.rank(), !value.offsets.empty()});
+    signature.feeds.push_back(
+        {std::string(name), value.dtype, value.shape.rank(), !value.offsets.empty()});
   }
   const std::shared_ptr<const Plan> plan = Compile(program, signature, options_, replicas_[0]);
   builtins_.LoadBackendsFor(*plan->module.graph);

@@ -24,3 +24,12 @@ plc_test(core ${PLC_FOLDERS})
 # This one stands for a host that has its own glog and the full protobuf.
 find_library(PLC_GLOG glog REQUIRED)
 plc_test(api paddle_lite_core ${PLC_GLOG} protobuf::libprotobuf)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(op_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/op_benchmark.cc core/op_cases.cc
+                              core/case_program.cc)
+  target_link_libraries(op_benchmark PRIVATE ${PLC_FOLDERS} benchmark::benchmark)
+  target_compile_options(op_benchmark PRIVATE -O0)
+  set_target_properties(op_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()

@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "framework/base/error.h"
+#include "framework/base/random.h"
+#include "framework/base/shape.h"
+#include "operators/defs/dtype_dispatch.h"
+#include "paddle_lite_core/training.h"
+#include "tests/cpp/core/op_cases.h"
+
+namespace plc {
+
+CaseProgram::CaseProgram(const OpCase& op, DType real, int64_t rows) : real_(real) {
+  OpSpec spec{.type = op.type, .attrs = op.attrs};
+  for (const CaseInput& input : op.inputs) {
+    Shape actual;
+    for (int64_t size : input.shape) actual.push_back(size < 0 ? rows : size);
+    spec.inputs[input.slot].push_back(AddFeed(input, actual));
+  }
+  for (int i = 0; i < op.outputs; ++i) values.push_back(StrCat("v", names_++));
+  spec.outputs[op.output] = values;
+  program_.AppendOp(spec);
+}
+
+std::string CaseProgram::AddFeed(const CaseInput& input, const Shape& actual) {
+  using enum CaseInput::Kind;
+  std::string name = StrCat("v", names_++);
+  const DType dtype = input.kind == kIndex  ? DType::kInt64
+                      : input.kind == kFlag ? DType::kBool
+                                            : real_;
+  Tensor& tensor = feeds[name] = Tensor(dtype, actual);
+  WithDType(dtype, [&]<typename T>(T) {
+    int64_t index = 0;
+    for (T& element : tensor.values<T>()) {
+      const double u = UnitUniform(RandomBits(names_, index++));
+      const bool is_unit = input.kind == kUnit || input.kind == kTarget;
+      element = input.kind == kFlag    ? u < 0.5
+                : input.kind == kIndex ? 3 * u
+                : is_unit              ? 0.1 + 0.8 * u
+                                       : 4 * u - 2;
+    }
+  });
+  if (input.kind == kSequences) {  // Of lengths 0, 1, 2, ...
+    std::vector<int64_t>& offsets = tensor.offsets() = {0};
+    while (offsets.back() < actual[0])
+      offsets.push_back(std::min(offsets.back() + std::ssize(offsets) - 1, actual[0]));
+    offsets.push_back(actual[0]);
+  }
+  if (IsFloat(dtype) && input.kind != kTarget) sources.push_back(name);
+  program_.SetVar({.name = name,
+                   .dtype = dtype,
+                   .shape = input.shape,
+                   .lod_level = input.kind == kSequences ? 1 : 0,
+                   .check_feed = true});
+  return name;
+}
+
+std::string CaseProgram::AddOp(const std::string& type, const Slots& inputs) {
+  std::string name = StrCat("v", names_++);
+  program_.AppendOp({type, inputs, {{"Out", {name}}}});
+  return name;
+}
+
+void CaseProgram::Differentiate() {
+  std::erase(values, "");
+  Executor executor({.build = BuildOptions::Reference()});
+  const std::vector<Tensor> results = Run(executor, values);
+  std::vector<std::string> terms;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!IsFloat(results[i].dtype())) continue;
+    const std::string weights =
+        AddFeed({"", results[i].shape(), CaseInput::kTarget}, results[i].shape());
+    terms.push_back(AddOp(
+        "reduce_sum", {{"X", {AddOp("elementwise_mul", {{"X", {values[i]}}, {"Y", {weights}}})}}}));
+  }
+  loss = terms.empty() ? "" : AddOp("sum", {{"X", terms}});
+  values = terms.empty() ? terms : AppendGradients(program_, {loss}, sources);
+}
+
+std::vector<Tensor> CaseProgram::Run(Executor& executor, const std::vector<std::string>& fetch) {
+  std::vector<Feed> views;
+  for (const auto& [name, tensor] : feeds) views.push_back({name, tensor.view()});
+  return executor.Run(program_, scope_, views, fetch);
+}
+
+}  // namespace plc

@@ -1,0 +1,61 @@
+// One list of op cases. It drives the gradient check, the comparison of kernels, and their timing.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "paddle_lite_core/executor.h"
+
+namespace plc {
+
+struct CaseInput {
+  enum Kind {
+    kReal,      // In (-2, 2).
+    kUnit,      // In (0.1, 0.9).
+    kTarget,    // The same, but it gets no gradient.
+    kIndex,     // int64, in [0, 3).
+    kFlag,      // bool.
+    kSequences  // Like kReal, with LoD.
+  };
+  std::string slot;
+  Shape shape;  // -1 stands for the number of rows.
+  Kind kind = kReal;
+};
+
+struct OpCase {
+  std::string type;
+  std::vector<CaseInput> inputs;
+  decltype(OpSpec::attrs) attrs = {};
+  std::string output = "Out";
+  int outputs = 1;
+};
+
+const std::vector<OpCase>& OpCases();
+
+// A case as a program, with seeded inputs.
+class CaseProgram {
+ public:
+  CaseProgram(const OpCase& op, DType real, int64_t rows);
+
+  // Adds a loss that weighs each element of `values` by a number of its own, and its gradients.
+  // Then `values` are those gradients, so calling it again gives second derivatives.
+  void Differentiate();
+  std::vector<Tensor> Run(Executor& executor, const std::vector<std::string>& fetch);
+
+  std::map<std::string, Tensor> feeds;
+  std::vector<std::string> sources;  // The feeds that can have a gradient.
+  std::vector<std::string> values;  // At first, the op's outputs. Empty where there is no gradient.
+  std::string loss;
+
+ private:
+  std::string AddFeed(const CaseInput& input, const Shape& actual);
+  std::string AddOp(const std::string& type, const Slots& inputs);
+
+  DType real_;
+  Program program_;
+  Scope scope_;
+  int names_ = 0;
+};
+
+}  // namespace plc

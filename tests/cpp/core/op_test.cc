@@ -1,0 +1,123 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <set>
+
+#include "framework/base/error.h"
+#include "operators/defs/dtype_dispatch.h"
+#include "tests/cpp/core/instruction_sets.h"
+#include "tests/cpp/core/op_cases.h"
+
+namespace plc {
+namespace {
+
+std::vector<double> Numbers(const Tensor& tensor) {
+  return WithDType(tensor.dtype(), [&]<typename T>(T) {
+    return std::vector<double>(tensor.values<T>().begin(), tensor.values<T>().end());
+  });
+}
+
+// Compares the gradients that the last Differentiate added with central differences of its loss.
+void ExpectFiniteDifferences(CaseProgram& program, const BuildOptions& options) {
+  constexpr double kStep = 1e-6;
+  Executor executor({.build = options});
+  for (size_t i = 0; i < program.values.size(); ++i) {
+    const std::span<double> x = program.feeds[program.sources[i]].values<double>();
+    const std::vector<double> gradient =
+        program.values[i].empty() ? std::vector<double>(x.size())
+                                  : Numbers(program.Run(executor, {program.values[i]})[0]);
+    ASSERT_EQ(gradient.size(), x.size());
+    for (size_t at = 0; at < x.size(); ++at) {
+      const auto loss_at = [&](double value) {
+        std::swap(x[at], value);
+        const double loss = Numbers(program.Run(executor, {program.loss})[0])[0];
+        x[at] = value;
+        return loss;
+      };
+      const double expected = (loss_at(x[at] + kStep) - loss_at(x[at] - kStep)) / (2 * kStep);
+      ASSERT_NEAR(gradient[at], expected, 1e-6 * (1 + std::abs(expected)))
+          << "input " << i << ", element " << at;
+    }
+  }
+}
+
+// The op's outputs, then its gradients.
+std::vector<Tensor> Results(const OpCase& op, DType real, int64_t rows,
+                            const ExecutorOptions& options) {
+  CaseProgram program(op, real, rows);
+  std::vector<std::string> fetch = program.values;
+  program.Differentiate();
+  fetch.insert(fetch.end(), program.values.begin(), program.values.end());
+  std::erase(fetch, "");
+  Executor executor(options);
+  return program.Run(executor, fetch);
+}
+
+void ExpectTunedEqualsReference(const OpCase& op, int64_t rows, int threads) {
+  const std::vector<Tensor> expected =
+      Results(op, DType::kFloat32, rows, {.build = BuildOptions::Reference()});
+  const std::vector<Tensor> actual = Results(op, DType::kFloat32, rows, {.threads = threads});
+  for (size_t i = 0; i < expected.size(); ++i) {
+    ASSERT_TRUE(actual[i].shape() == expected[i].shape()) << "result " << i;
+    const std::vector<double> wanted = Numbers(expected[i]);
+    const std::vector<double> got = Numbers(actual[i]);
+    double scale = 1;
+    for (double number : wanted) scale = std::fmax(scale, std::abs(number));
+    for (size_t at = 0; at < wanted.size(); ++at) {
+      if (std::isnan(wanted[at]) && std::isnan(got[at])) continue;
+      ASSERT_NEAR(got[at], wanted[at], (rows > 100 ? 1e-4 : 1e-5) * scale)
+          << "result " << i << ", element " << at;
+    }
+  }
+}
+
+class EachOp : public testing::TestWithParam<size_t> {
+ protected:
+  const OpCase& op_ = OpCases()[GetParam()];
+};
+
+TEST_P(EachOp, GradientsMatchFiniteDifferences) {
+  CaseProgram program(op_, DType::kFloat64, 4);
+  program.Differentiate();
+  ExpectFiniteDifferences(program, BuildOptions::Reference());
+  ExpectFiniteDifferences(program, {});
+}
+
+TEST_P(EachOp, SecondDerivativesMatchFiniteDifferencesOrAreRefused) {
+  const std::set<std::string> first_order_only = {
+      "lookup_table", "lookup_table_v2", "sequence_pool", "layer_norm", "batch_norm", "pool2d"};
+  CaseProgram program(op_, DType::kFloat64, 2);
+  program.Differentiate();
+  program.Differentiate();
+  try {
+    ExpectFiniteDifferences(program, BuildOptions::Reference());
+    ExpectFiniteDifferences(program, {});
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::kUnsupported) << error.what();
+    EXPECT_TRUE(first_order_only.contains(op_.type)) << error.what();
+  }
+}
+
+TEST_P(EachOp, TunedKernelsMatchTheReferenceOnEveryInstructionSet) {
+  ForEachInstructionSet([&] { ExpectTunedEqualsReference(op_, 7, 1); });
+}
+
+TEST_P(EachOp, ThreadsMatchTheReference) {
+  ExpectTunedEqualsReference(op_, op_.type == "conv2d" ? 301 : 6001, 3);
+}
+
+TEST_P(EachOp, NoRowsWorkOrAreRefusedWhereThereIsNoAnswer) {
+  try {
+    ExpectTunedEqualsReference(op_, 0, 1);
+  } catch (const Error& error) {
+    EXPECT_TRUE(op_.type == "reduce_max" || op_.type == "reduce_min") << error.what();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachOp, testing::Range<size_t>(0, OpCases().size()),
+                         [](const auto& info) {
+                           return StrCat(OpCases()[info.param].type, '_', info.param);
+                         });
+
+}  // namespace
+}  // namespace plc

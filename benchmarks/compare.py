@@ -83,7 +83,8 @@ def cell(name: str, results: dict[str, Result]) -> str:
         notes.append(result.setting)
     if ours and not result.agrees_with(ours):
         notes.append("LOSSES DIFFER")
-    return f"{result.ms:.3g}" + (f" ({', '.join(notes)})" if notes else "")
+    time = f"{float(f'{result.ms:.3g}'):g}"  # Three digits, and no exponent.
+    return f"{time} ({', '.join(notes)})" if notes else time
 
 
 def is_sound(results: dict[str, Result], names: list[str]) -> bool:

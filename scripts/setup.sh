@@ -41,11 +41,12 @@ install_project() {
   [[ -x $VENV/bin/pip ]] || python3 -m venv "$VENV"
   local pip=("$VENV/bin/pip" --disable-pip-version-check install)
   # Outside pip's throw-away environment, pybind11's headers stay put and rebuilds stay small.
-  "${pip[@]}" --quiet "scikit-build-core>=1.0" "pybind11>=2.13"
+  "${pip[@]}" --quiet "scikit-build-core>=1.2" "pybind11>=2.13"
   echo "Building in ${BUILD#"$ROOT"/}; the first time takes several minutes"
   local log=$BUILD/install.log
   mkdir -p "$BUILD"
-  CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
+  # The compiler goes by the name that plain CMake gives it, so that ccache serves both.
+  CXX=${CXX:-c++} CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
     "${pip[@]}" --verbose --no-build-isolation --config-settings=build-dir="$BUILD" "${@:2}" \
     --editable ".[$1]" 2>&1 | tee "$log" | show_progress || {
     tail -n 60 "$log" >&2

@@ -93,8 +93,9 @@ def test_a_layer_list_edits_like_a_list():
     assert list(layers[1:]) == [a, c]
 
 
-def test_a_variable_has_no_truth_value_and_no_unknown_length():
+def test_python_cannot_test_a_condition_or_walk_an_unknown_axis():
     x = static.data("x", [None, 2])
+    assert x
     with pytest.raises(TypeError, match=r"static\.nn\.cond"):
         bool(x > 0)
     with pytest.raises(TypeError, match="first axis"):

@@ -94,9 +94,12 @@ class Variable:
         return f"{role} {self.name}: {spec.dtype}{spec.shape}{lod}"
 
     def __bool__(self) -> bool:
-        raise TypeError(
-            f"'{self.name}' has no value until the program runs; branch with static.nn.cond"
-        )
+        """True, so that `if self.bias:` works. A condition cannot be tested yet."""
+        if self.dtype is DType.bool:
+            raise TypeError(
+                f"'{self.name}' has no value until the program runs; branch with static.nn.cond"
+            )
+        return True
 
     def __hash__(self) -> int:
         return id(self)

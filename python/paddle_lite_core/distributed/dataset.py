@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paddle_lite_core import _core
 from paddle_lite_core.errors import InvalidArgumentError, refuse_options
 from paddle_lite_core.framework.scope import global_scope
 from paddle_lite_core.framework.variable import Variable
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 
 class DatasetBase:
@@ -107,6 +109,8 @@ class InMemoryDataset(DatasetBase):
 
     def preload_into_memory(self, thread_num: int | None = None) -> None:
         """Starts `load_into_memory` in the background. `wait_preload_done` finishes it."""
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and seldom needed.
+
         dataset = self._on_disk(thread_num or 0)
         pool = ThreadPoolExecutor(1)
         self._preloading = pool.submit(_loaded, dataset)
@@ -115,7 +119,7 @@ class InMemoryDataset(DatasetBase):
     def wait_preload_done(self) -> None:
         if self._preloading is None:
             raise InvalidArgumentError("call preload_into_memory before wait_preload_done")
-        wait([self._preloading])
+        self._preloading.exception()  # Waits. After Ctrl-C, the load can be waited for again.
         done, self._preloading = self._preloading, None
         self._memory, self._seed = done.result(), None
 

@@ -12,11 +12,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "operators/cpu/vector_math-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace plc::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::ScalableTag<float>;
 using V = hn::Vec<D>;
 
@@ -97,73 +98,91 @@ void PackA(const Gemm<float>& g, int64_t row, float* HWY_RESTRICT packed) {
   }
 }
 
-template <typename Tag, typename Vector>
-HWY_INLINE void Finish(Tag d, Vector sum, const Gemm<float>& g, int64_t at, int64_t column) {
-  if (g.accumulate) sum += hn::LoadU(d, g.c + at);
-  if (g.bias != nullptr) sum += hn::LoadU(d, g.bias + column);
-  if (g.addend != nullptr) sum += hn::LoadU(d, g.addend + at);
-  if (g.relu) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
-  if (g.gate != nullptr)
-    sum = hn::IfThenElseZero(hn::Gt(hn::LoadU(d, g.gate + at), hn::Zero(d)), sum);
-  hn::StoreU(sum, d, g.c + at);
-}
-
-// Applies the epilogue to a tile of sums, [rows][kPanel], and stores it at (row, column).
-HWY_INLINE void FinishTile(const Gemm<float> g, const float* sums, int rows, int64_t row,
-                           int64_t column) {
-  const int64_t columns = std::min<int64_t>(kPanel, g.n - column);
-  for (int i = 0; i < rows; ++i, sums += kPanel) {
-    const int64_t at = (row + i) * g.c_stride + column;
-    int64_t j = 0;
-    for (; j + kLanes <= columns; j += kLanes)
-      Finish(D(), hn::Load(D(), sums + j), g, at + j, column + j);
-    const hn::CappedTag<float, 1> one;
-    for (; j < columns; ++j) Finish(one, hn::Load(one, sums + j), g, at + j, column + j);
-  }
-}
-
-// `a` is a packed strip, or else rows that are `stride` apart.
-template <int rows, int vectors, bool packed>
-HWY_INLINE void SumTile(const float* a, int64_t stride, const float* panel, int64_t depth,
-                        float* sums) {
-  V tile[rows][vectors];
+// Applies the epilogue to a tile of sums, and stores it at (row, column). Each step is one branch
+// for the whole tile, and the loops unroll, so the sums stay in registers.
+template <int rows, int vectors, typename Tag>
+HWY_INLINE void Finish(Tag d, hn::Vec<Tag> (&sums)[rows * vectors], const Gemm<float>& g,
+                       int64_t row, int64_t column) {
+  constexpr int kWidth = hn::MaxLanes(Tag());
+  const int64_t stride = g.c_stride;
+  const int64_t corner = row * stride + column;
+  const auto each = [&](auto* matrix, int64_t step, const auto& apply) HWY_ATTR {
 #pragma GCC unroll 32
-  for (int i = 0; i < rows * vectors; ++i) tile[i / vectors][i % vectors] = hn::Zero(D());
-#pragma GCC unroll 4
-  for (int64_t p = 0; p < depth; ++p) {
+    for (int i = 0; i < rows * vectors; ++i)
+      apply(sums[i], matrix + i / vectors * step + i % vectors * kWidth);
+  };
+  const auto add = [&](auto& sum, const float* term) HWY_ATTR { sum += hn::LoadU(d, term); };
+  if (g.accumulate) each(g.c + corner, stride, add);
+  if (g.bias != nullptr) each(g.bias + column, 0, add);
+  if (g.addend != nullptr) each(g.addend + corner, stride, add);
+  if (g.relu) {
+    each(g.c, 0, [&](auto& sum, const float*) HWY_ATTR {
+      sum = hn::IfThenZeroElse(sum < hn::Zero(d), sum);
+    });
+  }
+  if (g.gate != nullptr) {
+    each(g.gate + corner, stride, [&](auto& sum, const float* gate) HWY_ATTR {
+      sum = hn::IfThenElseZero(hn::LoadU(d, gate) > hn::Zero(d), sum);
+    });
+  }
+  each(g.c + corner, stride, [&](auto& sum, float* c) HWY_ATTR { hn::StoreU(sum, d, c); });
+}
+
+// The same for a tile that reaches past the last column. Its sums are [rows][kPanel].
+template <int rows>
+HWY_NOINLINE HWY_FLATTEN void FinishEdge(const float* sums, const Gemm<float>& g, int64_t row,
+                                         int64_t column) {
+  ForEachRun<float>(g.n - column, [&](auto d, int64_t j) HWY_ATTR {
+    hn::Vec<decltype(d)> run[rows];
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; ++i) run[i] = hn::LoadU(d, sums + i * kPanel + j);
+    Finish<rows, 1>(d, run, g, row, column + j);
+  });
+}
+
+// `a` is a packed strip, or else the strip's first row. It is a function of its own so that no
+// value of a loop around it can take one of the registers.
+template <int rows, int vectors, bool packed>
+HWY_NOINLINE HWY_FLATTEN void Tile(const Gemm<float>& g, const float* a, const float* panel,
+                                   int64_t row, int64_t column) {
+  const int64_t stride = g.a_stride;
+  V sums[rows * vectors];
+#pragma GCC unroll 32
+  for (int i = 0; i < rows * vectors; ++i) sums[i] = hn::Zero(D());
+#pragma GCC unroll 8
+  for (int i = 0; i < rows; ++i) __builtin_prefetch(g.c + (row + i) * g.c_stride + column, 1);
+  for (int64_t p = 0, depth = g.k; p < depth; ++p, panel += kPanel) {
     V b[vectors];
 #pragma GCC unroll 4
-    for (int j = 0; j < vectors; ++j) b[j] = hn::Load(D(), panel + p * kPanel + j * kLanes);
+    for (int j = 0; j < vectors; ++j) b[j] = hn::Load(D(), panel + j * kLanes);
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
       const V factor = hn::Set(D(), packed ? a[p * kPaddedRows + i] : a[i * stride + p]);
 #pragma GCC unroll 4
-      for (int j = 0; j < vectors; ++j) tile[i][j] = hn::MulAdd(factor, b[j], tile[i][j]);
+      for (int j = 0; j < vectors; ++j)
+        sums[i * vectors + j] = hn::MulAdd(factor, b[j], sums[i * vectors + j]);
     }
   }
+  if (column + vectors * kLanes <= g.n) return Finish<rows, vectors>(D(), sums, g, row, column);
+  HWY_ALIGN float edge[rows * kPanel];
 #pragma GCC unroll 32
-  for (int i = 0; i < rows * vectors; ++i) {
-    hn::Store(tile[i / vectors][i % vectors], D(),
-              sums + i / vectors * kPanel + i % vectors * kLanes);
-  }
+  for (int i = 0; i < rows * vectors; ++i)
+    hn::Store(sums[i], D(), edge + i / vectors * kPanel + i % vectors * kLanes);
+  FinishEdge<rows>(edge, g, row, column);
 }
 
 // Computes the `rows` rows of c from `row` on, or as many as there are.
 template <int rows, bool packed>
-HWY_NOINLINE void Sweep(const Gemm<float>& g, const float* a, const float* panels, int64_t row) {
+void Sweep(const Gemm<float>& g, const float* a, const float* panels, int64_t row) {
   if constexpr (rows > 1) {
     if (g.m - row < rows) return Sweep<rows - 1, packed>(g, a, panels, row);
   }
-  HWY_ALIGN float sums[rows * kPanel];
   for (int64_t column = 0; column < g.n; column += kPanel) {
-    const float* panel = panels + column * g.k;
-    for (int i = 0; i < rows; ++i) __builtin_prefetch(g.c + (row + i) * g.c_stride + column, 1);
     if (g.n - column > kPanel / 2) {
-      SumTile<rows, kVectors, packed>(a, g.a_stride, panel, g.k, sums);
+      Tile<rows, kVectors, packed>(g, a, panels + column * g.k, row, column);
     } else {
-      SumTile<rows, kVectors / 2, packed>(a, g.a_stride, panel, g.k, sums);
+      Tile<rows, kVectors / 2, packed>(g, a, panels + column * g.k, row, column);
     }
-    FinishTile(g, sums, rows, row, column);
   }
 }
 

@@ -2,6 +2,7 @@
 #include "operators/defs/lookup.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -12,29 +13,33 @@
 namespace plc {
 namespace {
 
-// Where one member's rows lie in a lookup's output: `columns` ids side by side on each of `lines`
-// lines. The offset and the stride between lines are in elements.
-struct Placement {
-  size_t output;
-  int64_t lines, columns, offset, stride;
+// A lookup's output is rows of the table, one after another: `lines` lines, each with a row for
+// each of its columns. A member on its own is a single column.
+struct Column {
+  size_t member;
+  int64_t first, stride;  // Where its ids lie among the member's.
+};
+struct Grid {
+  int64_t lines;
+  std::vector<Column> columns;
+
+  int64_t rows() const { return lines * std::ssize(columns); }
 };
 
 // `members` are the ids, or anything of their shapes.
-void Place(const Ints& joined, std::span<TensorRef* const> members, int64_t width,
-           std::vector<Placement>& placements) {
-  placements.clear();
-  for (size_t output = 0; output < joined.size(); ++output) {
-    const size_t first = placements.size();
-    int64_t offset = 0;
-    for (const TensorRef* ids : members.subspan(first, std::max<int64_t>(joined[output], 1))) {
-      const Shape& shape = ids->shape;
-      const bool is_alone = joined[output] == 0;
-      placements.push_back({output, is_alone ? shape.elements() : shape[0],
-                            is_alone ? 1 : shape.elements(1, shape.rank()), offset, 0});
-      offset += placements.back().columns * width;
+void LayOut(const Ints& joined, std::span<TensorRef* const> members, std::vector<Grid>& grids) {
+  grids.resize(joined.size());
+  for (size_t output = 0, member = 0; output < joined.size(); ++output) {
+    Grid& grid = grids[output];
+    const bool is_alone = joined[output] == 0;
+    grid.lines = is_alone ? members[member]->elements() : members[member]->shape[0];
+    grid.columns.clear();
+    for (const size_t end = member + std::max<int64_t>(joined[output], 1); member < end; ++member) {
+      const Shape& shape = members[member]->shape;
+      const int64_t stride = is_alone ? 1 : shape.elements(1, shape.rank());
+      for (int64_t first = 0; first < stride; ++first)
+        grid.columns.push_back({member, first, stride});
     }
-    for (size_t member = first; member < placements.size(); ++member)
-      placements[member].stride = offset;
   }
 }
 
@@ -71,58 +76,57 @@ class LookupKernel final : public Kernel {
   LookupKernel(const Node& node, bool /*tuned*/) : layout_(LookupLayout::From(node.attrs)) {}
 
   void Prepare(const KernelContext& c) override {
-    Place(layout_.joined, std::span(c.inputs).subspan(1), c.in(0).shape[1], placements_);
+    LayOut(layout_.joined, std::span(c.inputs).subspan(1), grids_);
     ids_ = 0;
-    for (const Placement& placement : placements_) ids_ += placement.lines * placement.columns;
+    for (const Grid& grid : grids_) ids_ += grid.rows();
   }
 
-  // Each thread takes the same lines of every member, and so whole lines of the output.
   void Run(const KernelContext& c) override {
     const int parts = Cpu(c).PartsFor(ids_, 16 + c.in(0).shape[1]);
     Cpu(c).team().Run(parts, [&](int part) {
-      for (size_t member = 0; member < placements_.size(); ++member) {
-        const Range lines = PartOf(placements_[member].lines, part, parts);
-        WithIndex(c.in(1 + member).dtype, [&]<typename Id>(Id) { Gather<Id>(c, member, lines); });
+      for (size_t i = 0; i < grids_.size(); ++i) {
+        Gather(c, grids_[i], PartOf(grids_[i].lines, part, parts), c.out(i).as<T>());
       }
     });
   }
 
  private:
-  template <typename Id>
-  void Gather(const KernelContext& c, size_t member, Range lines) const {
-    constexpr int64_t kAhead = 16;
-    const Placement at = placements_[member];
-    const std::optional<int64_t> padding = layout_.paddings[member];
-    const Id* ids = c.in(1 + member).as<Id>();
+  // A row is prefetched when its id is read, and copied some ids later.
+  void Gather(const KernelContext& c, const Grid& grid, Range lines, T* out) const {
+    constexpr size_t kAhead = 32;
     const T* table = c.in(0).as<T>();
     const auto rows = static_cast<uint64_t>(c.in(0).shape[0]);
     const int64_t width = c.in(0).shape[1];
-    const int64_t end = lines.end * at.columns;
-    const auto prefetch = [&](int64_t i) {
-      if (i >= end || static_cast<uint64_t>(ids[i]) >= rows) return;
-      __builtin_prefetch(table + ids[i] * width);
-      __builtin_prefetch(table + (ids[i] + 1) * width - 1);
+    out += lines.begin * std::ssize(grid.columns) * width;
+    std::array<const T*, kAhead> waiting{};  // Null for padding.
+    const auto copy = [&](const T* row) {
+      if (row != nullptr) CopyRow(out, row, width * sizeof(T));
+      if (row == nullptr) std::fill_n(out, width, 0);
+      out += width;
     };
-    int64_t i = lines.begin * at.columns;
-    for (int64_t ahead = 0; ahead < kAhead; ++ahead) prefetch(i + ahead);
+    size_t seen = 0;
     for (int64_t line = lines.begin; line < lines.end; ++line) {
-      T* to = c.out(at.output).template as<T>() + line * at.stride + at.offset;
-      for (int64_t column = 0; column < at.columns; ++column, ++i, to += width) {
-        prefetch(i + kAhead);
-        const int64_t id = ids[i];
-        if (id == padding) {
-          std::fill_n(to, width, 0);
-        } else if (static_cast<uint64_t>(id) < rows) {
-          CopyRow(to, table + id * width, width * sizeof(T));
-        } else {
-          FailOnId(c, member, i, id);
+      for (const auto& [member, first, stride] : grid.columns) {
+        const TensorRef& ids = c.in(1 + member);
+        const int64_t at = line * stride + first;
+        const int64_t id =
+            ids.dtype == DType::kInt64 ? ids.as<int64_t>()[at] : ids.as<int32_t>()[at];
+        const T* row = nullptr;
+        if (id != layout_.paddings[member]) {
+          if (static_cast<uint64_t>(id) >= rows) FailOnId(c, member, at, id);
+          row = table + id * width;
+          __builtin_prefetch(row);
+          __builtin_prefetch(row + width - 1);
         }
+        if (seen >= kAhead) copy(waiting[seen % kAhead]);
+        waiting[seen++ % kAhead] = row;
       }
     }
+    for (size_t i = seen - std::min(seen, kAhead); i < seen; ++i) copy(waiting[i % kAhead]);
   }
 
   LookupLayout layout_;
-  std::vector<Placement> placements_;
+  std::vector<Grid> grids_;
   int64_t ids_ = 0;
 };
 
@@ -195,27 +199,30 @@ class MergeRowsKernel final : public Kernel {
       : joined_(node.attrs.List("joined")), functions_(FindRowFunctions<T>(tuned)) {}
 
   void Prepare(const KernelContext& c) override {
-    Place(joined_, std::span(c.inputs).subspan(1), c.out().shape[1], placements_);
+    LayOut(joined_, std::span(c.inputs).subspan(1), grids_);
   }
 
   void Run(const KernelContext& c) override {
     const int64_t width = c.out().shape[1];
     T* rows = c.out().as<T>();
     std::fill_n(rows, *c.in(0).as<int64_t>() * width, 0);
-    for (size_t member = 0; member < placements_.size(); ++member) {
-      const Placement& at = placements_[member];
-      const T* values = c.in(1 + placements_.size() + at.output).template as<T>() + at.offset;
-      for (int64_t column = 0; column < at.columns && at.lines > 0; ++column) {
-        functions_.add_at(rows, c.in(1 + member).as<int32_t>() + column, at.columns,
-                          values + column * width, at.stride, at.lines, width);
+    for (size_t i = 0; i < grids_.size(); ++i) {
+      const Grid& grid = grids_[i];
+      int32_t* places = Cpu(c).Scratch<int32_t>(grid.rows());
+      int32_t* next = places;
+      for (int64_t line = 0; line < grid.lines; ++line) {
+        for (const auto& [member, first, stride] : grid.columns)
+          *next++ = c.in(1 + member).template as<int32_t>()[line * stride + first];
       }
+      const T* values = c.in(c.inputs.size() - grids_.size() + i).template as<T>();
+      functions_.add_at(rows, places, values, grid.rows(), width);
     }
   }
 
  private:
   Ints joined_;
   RowFunctions<T> functions_;
-  std::vector<Placement> placements_;
+  std::vector<Grid> grids_;
 };
 
 void RunScatterRows(const KernelContext& c) {

@@ -35,10 +35,8 @@ struct RowFunctions {
   void (*row_sums)(const T* x, T* sums, int64_t rows, int64_t columns);
   // Adds to `sums`.
   void (*column_sums)(const T* x, T* sums, int64_t rows, int64_t columns);
-  // rows[places[i]] += values[i], for rows of `width`, unless the place is negative. The two
-  // strides, in elements, lead from one place to the next and from one value to the next.
-  void (*add_at)(T* rows, const int32_t* places, int64_t place_stride, const T* values,
-                 int64_t stride, int64_t count, int64_t width);
+  // rows[places[i]] += values[i], for rows of `width`, unless the place is negative.
+  void (*add_at)(T* rows, const int32_t* places, const T* values, int64_t count, int64_t width);
 
   void (*softmax)(const T* x, T* y, int64_t rows, int64_t columns, bool log);
   void (*softmax_back)(const T* y, const T* g, T* out, int64_t rows, int64_t columns);

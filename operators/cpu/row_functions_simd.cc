@@ -51,9 +51,8 @@ void ColumnSums(const T* x, T* sums, int64_t rows, int64_t columns) {
 }
 
 template <typename T>
-void AddAt(T* rows, const int32_t* places, int64_t place_stride, const T* values, int64_t stride,
-           int64_t count, int64_t width) {
-  for (; count > 0; --count, places += place_stride, values += stride) {
+void AddAt(T* rows, const int32_t* places, const T* values, int64_t count, int64_t width) {
+  for (; count > 0; --count, ++places, values += width) {
     if (*places < 0) continue;
     T* row = rows + *places * width;
     ForEachRun<T>(

@@ -23,10 +23,6 @@ void FailWithErrno(std::string_view action) {
   Fail(ErrorCode::kIo, "cannot ", action, ": ", std::generic_category().message(errno));
 }
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 std::optional<InputFile> InputFile::Open(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));

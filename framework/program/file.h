@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "framework/base/buffer.h"
+#include "framework/base/descriptor.h"
 
 namespace plc {
 
@@ -18,23 +19,6 @@ static_assert(std::endian::native == std::endian::little);
 
 // Throws kIo with errno's text: "cannot <action>: <reason>".
 [[noreturn]] void FailWithErrno(std::string_view action);
-
-// Owns a file descriptor, or a negative number.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 class InputFile {
  public:

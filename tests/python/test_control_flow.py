@@ -103,5 +103,5 @@ def test_a_lazy_update_through_a_branch_is_refused_rather_than_made_dense():
     table = paddle.nn.Embedding(5, 2, sparse=True)
     y = static.nn.cond(paddle.sum(ids) > 0, lambda: table(ids), lambda: table(ids) * 2)
     paddle.optimizer.Adam(lazy_mode=True).minimize(paddle.mean(y))
-    with pytest.raises(UnsupportedError, match="lazy_mode.*inside cond or while_loop"):
+    with pytest.raises(UnsupportedError, match=r"lazy_mode.*inside cond or while_loop"):
         Run()({"ids": column(1)})

@@ -7,7 +7,7 @@ readonly BUILD=$ROOT/build/dev
 
 readonly BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-venv python3-dev libprotobuf-dev
   protobuf-compiler libhwy-dev libeigen3-dev libdnnl-dev zlib1g-dev)
-readonly TEST_PACKAGES=(libgtest-dev libgmock-dev libgoogle-glog-dev)
+readonly TEST_PACKAGES=(libgtest-dev libgmock-dev libgoogle-glog-dev libbenchmark-dev)
 readonly LINT_PACKAGES=(clang-format clang-tidy git)
 
 # Installs those of the given Debian packages that are missing.

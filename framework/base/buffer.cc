@@ -1,6 +1,7 @@
 #include "framework/base/buffer.h"
 
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,6 +15,9 @@ constexpr size_t kHugePage = size_t{2} << 20;
 
 // Maps one huge page too many, so that the buffer can start on a huge-page boundary.
 void* MapAligned(size_t bytes) {
+  // A kernel that overcommits would grant this, and kill the process once it was used.
+  struct sysinfo host {};
+  if (sysinfo(&host) == 0 && bytes / host.mem_unit > host.totalram + host.totalswap) return nullptr;
   const size_t kept = AlignUp(bytes, kHugePage);
   void* mapped =
       mmap(nullptr, kept + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -52,7 +52,7 @@ class CpuStream final : public Stream {
   template <typename T>
   T* Scratch(size_t count) {
     if (count * sizeof(T) > scratch_.size())
-      scratch_ = Buffer(count * sizeof(T) / 4 * 5 + kAlignment);
+      scratch_ = Buffer{count * sizeof(T) / 4 * 5 + kAlignment};
     return reinterpret_cast<T*>(scratch_.data());
   }
 

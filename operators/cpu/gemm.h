@@ -41,7 +41,7 @@ struct Gemm {
 };
 
 // The elements of working memory that a product needs, whatever its size, aligned to 64 bytes.
-inline constexpr int64_t kGemmScratch = 56 * 1024;
+inline constexpr int64_t kGemmScratch = 64 * 1024;
 
 template <typename T>
 using GemmFunction = void (*)(const Gemm<T>& gemm, T* scratch);

@@ -30,8 +30,14 @@ constexpr int64_t kMaxDepth = 256;
 constexpr int64_t kPackedB = 48 * 1024;
 // A transposed a is packed too, a few strips at a time, with each strip's rows padded.
 constexpr int kPaddedRows = 8;
-constexpr int kStrips = 4;
+constexpr int kStrips = 8;
 static_assert(kPackedB + kStrips * kPaddedRows * kMaxDepth <= kGemmScratch);
+
+// Asks for a row some way ahead, as the hardware does not follow strides of a page or so.
+HWY_INLINE void PrefetchAhead(const float* row, int64_t stride, int64_t count) {
+  constexpr int64_t kLine = 16;
+  for (int64_t i = 0; i < count + kLine - 1; i += kLine) __builtin_prefetch(row + 8 * stride + i);
+}
 
 // The size of even blocks of at most `most`, in multiples of `grain`.
 int64_t BlockSize(int64_t size, int64_t most, int64_t grain) {
@@ -46,6 +52,7 @@ void PackB(const Gemm<float>& g, float* HWY_RESTRICT packed) {
   if (!g.b_transposed) {
     for (int64_t p = 0; p < g.k; ++p) {
       const float* row = g.b + p * g.b_stride;
+      if (g.b_stride > g.n) PrefetchAhead(row, g.b_stride, g.n);
       for (int64_t j = 0; j < whole; j += kPanel)
         std::memcpy(packed + j * g.k + p * kPanel, row + j, sizeof(float) * kPanel);
       for (int64_t j = whole; j < g.n; ++j) packed[whole * g.k + p * kPanel + j - whole] = row[j];
@@ -86,7 +93,8 @@ void PackA(const Gemm<float>& g, int64_t row, float* HWY_RESTRICT packed) {
   const int64_t left = g.m - row;
   for (int64_t p = 0; p < g.k; ++p) {
     const float* from = g.a + p * g.a_stride + row;
-    for (int strip = 0; strip < kStrips; ++strip) {
+    PrefetchAhead(from, g.a_stride, kStrips * kRows);
+    for (int strip = 0; strip < kStrips && strip * kRows < left; ++strip) {
       float* to = packed + (strip * g.k + p) * kPaddedRows;
       const int first = strip * kRows;
       if (first + kPaddedRows <= left) {
@@ -140,9 +148,9 @@ HWY_NOINLINE HWY_FLATTEN void FinishEdge(const float* sums, const Gemm<float>& g
   });
 }
 
-// `a` is a packed strip, or else the strip's first row. It is a function of its own so that no
+// `a` is the strip's first element. It is a function of its own so that no
 // value of a loop around it can take one of the registers.
-template <int rows, int vectors, bool packed>
+template <int rows, int vectors, bool transposed>
 HWY_NOINLINE HWY_FLATTEN void Tile(const Gemm<float>& g, const float* a, const float* panel,
                                    int64_t row, int64_t column) {
   const int64_t stride = g.a_stride;
@@ -157,7 +165,7 @@ HWY_NOINLINE HWY_FLATTEN void Tile(const Gemm<float>& g, const float* a, const f
     for (int j = 0; j < vectors; ++j) b[j] = hn::Load(D(), panel + j * kLanes);
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
-      const V factor = hn::Set(D(), packed ? a[p * kPaddedRows + i] : a[i * stride + p]);
+      const V factor = hn::Set(D(), transposed ? a[p * stride + i] : a[i * stride + p]);
 #pragma GCC unroll 4
       for (int j = 0; j < vectors; ++j)
         sums[i * vectors + j] = hn::MulAdd(factor, b[j], sums[i * vectors + j]);
@@ -172,27 +180,31 @@ HWY_NOINLINE HWY_FLATTEN void Tile(const Gemm<float>& g, const float* a, const f
 }
 
 // Computes the `rows` rows of c from `row` on, or as many as there are.
-template <int rows, bool packed>
+template <int rows, bool transposed>
 void Sweep(const Gemm<float>& g, const float* a, const float* panels, int64_t row) {
   if constexpr (rows > 1) {
-    if (g.m - row < rows) return Sweep<rows - 1, packed>(g, a, panels, row);
+    if (g.m - row < rows) return Sweep<rows - 1, transposed>(g, a, panels, row);
   }
   for (int64_t column = 0; column < g.n; column += kPanel) {
     if (g.n - column > kPanel / 2) {
-      Tile<rows, kVectors, packed>(g, a, panels + column * g.k, row, column);
+      Tile<rows, kVectors, transposed>(g, a, panels + column * g.k, row, column);
     } else {
-      Tile<rows, kVectors / 2, packed>(g, a, panels + column * g.k, row, column);
+      Tile<rows, kVectors / 2, transposed>(g, a, panels + column * g.k, row, column);
     }
   }
 }
 
-void MultiplyBlock(const Gemm<float>& g, float* scratch) {
+void MultiplyBlock(Gemm<float> g, float* scratch) {
   PackB(g, scratch);
+  const Gemm<float> original = g;
+  // A transposed a is read where it lies if it is read only once, or fits in the first-level cache.
+  const bool packs_a = g.a_transposed && g.n > kPanel && g.k * g.a_stride > 4096;
+  if (packs_a) g.a_stride = kPaddedRows;
   float* strips = scratch + kPackedB;
   for (int64_t row = 0, strip = 0; row < g.m; row += kRows, strip = (strip + 1) % kStrips) {
+    if (packs_a && strip == 0) PackA(original, row, strips);
     if (g.a_transposed) {
-      if (strip == 0) PackA(g, row, strips);
-      Sweep<kRows, true>(g, strips + strip * g.k * kPaddedRows, scratch, row);
+      Sweep<kRows, true>(g, packs_a ? strips + strip * g.k * kPaddedRows : g.a + row, scratch, row);
     } else {
       Sweep<kRows, false>(g, g.a + row * g.a_stride, scratch, row);
     }

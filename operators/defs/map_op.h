@@ -88,19 +88,19 @@ template <MapOp op, typename T>
   using Real = std::conditional_t<std::is_same_v<T, float>, float, double>;
   [[maybe_unused]] constexpr Real kHalfRoot2 = std::numbers::sqrt2_v<Real> / 2;
   // clang-format off
-  if constexpr (op == kAdd) return T(a + b);
-  else if constexpr (op == kSub) return T(a - b);
-  else if constexpr (op == kMul) return T(a * b);
+  if constexpr (op == kAdd) return static_cast<T>(a + b);
+  else if constexpr (op == kSub) return static_cast<T>(a - b);
+  else if constexpr (op == kMul) return static_cast<T>(a * b);
   else if constexpr (Divides(op)) return Divide<op>(a, b);
   else if constexpr (op == kPow && std::is_integral_v<T>) return IntegerPower(a, b);
   else if constexpr (op == kPow) return std::pow(a, b);
   else if constexpr (op == kMax) return a > b || std::isnan(a) ? a : b;
   else if constexpr (op == kMin) return a < b || std::isnan(a) ? a : b;
-  else if constexpr (op == kNeg) return T(-a);
-  else if constexpr (op == kAbs) return T(std::abs(a));
-  else if constexpr (op == kSign) return a > 0 ? T(1) : a < 0 ? T(-1) : a;
-  else if constexpr (op == kRelu) return a < 0 ? T(0) : a;
-  else if constexpr (op == kGate) return b > 0 ? a : T(0);
+  else if constexpr (op == kNeg) return static_cast<T>(-a);
+  else if constexpr (op == kAbs) return static_cast<T>(std::abs(a));
+  else if constexpr (op == kSign) return a > 0 ? T{1} : a < 0 ? T{-1} : a;
+  else if constexpr (op == kRelu) return a < 0 ? T{0} : a;
+  else if constexpr (op == kGate) return b > 0 ? a : T{0};
   else if constexpr (op == kFloor) return std::floor(a);
   else if constexpr (op == kSqrt) return std::sqrt(a);
   else if constexpr (op == kExp) return std::exp(a);

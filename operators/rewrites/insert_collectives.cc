@@ -88,13 +88,12 @@ void ReconcileStates(Module& module) {
   }
   for (size_t i = 0; i < module.outputs.size(); ++i) {
     Value*& end = graph.outputs()[i];
+    if (!varies[end->id] || module.outputs[i].kind == Port::kOffsets) continue;
     // A fetch of the variable shows what is stored.
     const auto state = std::ranges::find_if(module.outputs, [&](const Port& port) {
       return port.kind == Port::kState && port.name == module.outputs[i].name;
     });
-    if (state == module.outputs.end() || module.outputs[i].kind == Port::kOffsets ||
-        !varies[end->id])
-      continue;
+    if (state == module.outputs.end()) continue;
     Builder b(graph, end->producer != nullptr ? end->producer->site : ErrorSite{});
     try {
       end = Reconcile(b, starts[state->name], end);

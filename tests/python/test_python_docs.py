@@ -6,11 +6,18 @@ import paddle_lite_core as paddle
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
-def test_the_manuals_examples_run_in_order():
-    examples = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)
+def run_examples(page):
     names = {}
-    exec("\n".join(examples), names)
-    assert names["scores"].shape == (256, 2)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), names)
+    return names
+
+
+def test_the_manuals_examples_run_in_order():
+    assert run_examples(DOCS / "python.md")["scores"].shape == (256, 2)
+
+
+def test_the_readmes_example_learns():
+    assert run_examples(DOCS.parent / "README.md")["value"] < 0.01
 
 
 def test_the_manual_explains_every_switch():

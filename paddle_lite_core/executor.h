@@ -74,7 +74,8 @@ class PLC_API Executor {
 // Runs each step on several replicas and combines their gradients. Run and RunPass split a batch
 // evenly along axis 0 (by sequence, if it has LoD) and join each fetch along axis 0, a scalar
 // counting as one row. Scalar feeds go whole to every replica. With a `read` op, each replica
-// takes a batch of its own, and an empty one when the reader ends in mid-step.
+// takes a batch of its own, and an empty one when the reader ends in mid-step; feeds
+// given beside it are not split.
 class PLC_API ParallelExecutor : public Executor {
  public:
   explicit ParallelExecutor(int replicas, const ExecutorOptions& options = {});

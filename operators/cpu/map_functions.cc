@@ -28,6 +28,12 @@ void CastLoop(void* out, const void* a, const void* /*b*/, const void* /*c*/, in
   }
 }
 
+// Images often arrive as bytes, so those can be cast, although nothing computes with them.
+template <typename F>
+MapFunction WithCastType(DType dtype, const F& f) {
+  return dtype == DType::kUInt8 ? f(uint8_t{}) : WithDType(dtype, f);
+}
+
 template <typename T>
 void SelectLoop(void* out, const void* a, const void* b, const void* c, int64_t count) {
 #pragma omp simd
@@ -60,10 +66,14 @@ MapFunction PlainMapFunction(MapOp op, DType operand, DType result) {
   if (op == MapOp::kSelect) {
     return WithWidth(result, []<typename T>(T) -> MapFunction { return SelectLoop<T>; });
   }
-  return WithDType(operand, [&]<typename From>(From) {
-    if (op != MapOp::kCast)
-      return FindLoop<From>(op, std::make_integer_sequence<int, kMapOpCount>());
-    return WithDType(result, []<typename To>(To) -> MapFunction { return CastLoop<From, To>; });
+  if (op == MapOp::kCast) {
+    return WithCastType(operand, [&]<typename From>(From) {
+      return WithCastType(result,
+                          []<typename To>(To) -> MapFunction { return CastLoop<From, To>; });
+    });
+  }
+  return WithDType(operand, [&]<typename T>(T) {
+    return FindLoop<T>(op, std::make_integer_sequence<int, kMapOpCount>());
   });
 }
 

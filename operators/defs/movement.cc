@@ -164,7 +164,14 @@ Shape SlicedShape(Shape shape, std::span<const int64_t> bounds) {
   return shape;
 }
 
-void SliceShape(ShapeContext& c) { c.Add(c.dtype(0), SlicedShape(c.shape(0), c.sizes)); }
+void SliceShape(ShapeContext& c) {
+  const Shape shape = SlicedShape(c.shape(0), c.sizes);
+  for (const int64_t axis : c.attrs.List("indexed")) {
+    if (MayEqual(shape[axis], 1)) continue;
+    c.Expect(false, 0, StrCat("the index ", c.sizes[2 * axis], " is out of range on axis ", axis));
+  }
+  c.Add(c.dtype(0), shape);
+}
 
 void SliceGradient(GradientContext& c) {
   Sizes sizes = c.node.sizes;

@@ -17,6 +17,7 @@ extern const OpDef kConcat;     // Along "axis".
 // Sizes: each piece's extent along "axis". One may be -1; with the flag "even" they are ignored.
 extern const OpDef kSplit;
 // Sizes: a start and an end for each axis, which count from the back if negative, and are clamped.
+// On the axes in the list "indexed" they must select exactly one element.
 extern const OpDef kSlice;
 // The gradient of a slice: zeros around its input. Sizes: the slice's, then the whole shape.
 extern const OpDef kUnslice;

@@ -108,6 +108,8 @@ void Frame::Write(Builder& b, std::string_view name, Binding binding) {
     Fail(ErrorCode::kUnsupported, "'", name, "' and the value written to it must both be sparse ",
          "tables, or neither");
   }
+  Require(name != kRandomState || binding.data->type == DeclaredType(Declaration(name)),
+          "the name '", name, "' is reserved for the random state");
   // Each variable is a value of its own, so that each has its own gradient.
   const bool stops = var != nullptr && var->stop_gradient && IsFloat(binding.data->dtype());
   if (stops || !binding.data->name.empty()) {

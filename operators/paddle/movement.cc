@@ -112,13 +112,13 @@ void Slice(OpContext& c) {
     // Paddle writes an open end as the largest int32.
     if (ends[i] != Size{std::numeric_limits<int32_t>::max()}) bounds[2 * axis + 1] = ends[i];
   }
-  const Ints dropped = c.IntList("decrease_axis");
-  for (int64_t listed : dropped) {  // x[-1] arrives as x[-1:0].
-    const int axis = NormalizeAxis(listed, x->rank());
+  Ints dropped = c.IntList("decrease_axis");
+  for (int64_t& axis : dropped) {  // x[-1] arrives as x[-1:0].
+    axis = NormalizeAxis(axis, x->rank());
     Size& end = bounds[2 * axis + 1];
     if (end == Size{0} && bounds[2 * axis] == Size{-1}) end = {kToTheEnd};
   }
-  Value* part = c.b.Add(kSlice, {x}, {}, bounds);
+  Value* part = c.b.Add(kSlice, {x}, {{"indexed", dropped}}, bounds);
   c.Set("Out", DropAxes(c.b, part, [&](int axis) { return Lists(dropped, axis, x->rank()); }));
 }
 

@@ -35,6 +35,9 @@ void Update(OpContext& c, UpdateRule rule, const std::vector<std::string>& momen
   std::vector<std::string> slots = {"Param"};
   if (IsTable(c.frame.Declaration(parameter))) {
     c.Refuse(c.frame.is_nested(), "updating a sparse table inside cond or while_loop");
+    // Its rows have room for the state of one optimizer.
+    c.Refuse(c.frame.Read(parameter).data->producer != nullptr,
+             "updating a sparse table twice in a step");
     c.frame.lowering().sightings.Admit(c.frame, parameter);
     rule.lazy = true;
   } else {

@@ -106,8 +106,9 @@ struct Executor::Impl {
     std::vector<std::vector<Feed>> all(replicas.size());
     for (int rank = 0; rank < replicas.size(); ++rank) {
       const std::span<const Feed> given = feeds[feeds.size() > 1 ? rank : 0];
-      all[rank].assign(given.begin(), given.end());
+      // The reader's come first, as a replica is weighted by the rows of its first feed.
       AppendFeeds(*read->names, batches[rank < filled ? rank : 0], rank >= filled, all[rank]);
+      all[rank].insert(all[rank].end(), given.begin(), given.end());
     }
     const std::vector<std::span<const Feed>> spans(all.begin(), all.end());
     if (RunStep(program, scope, spans, fetch).report.double_buffered) reader.DoubleBuffer();

@@ -112,3 +112,17 @@ def test_a_size_that_cannot_be_allocated_does_not_spoil_the_next_step():
         with pytest.raises(MemoryError):
             run({"size": np.array([huge])}, fetch)
         assert run({"size": np.array([-5])}, fetch)[0] == 5
+
+
+def test_an_index_past_the_rows_that_were_fed_is_named():
+    fetch, run = [static.data("x", [None, 2])[-3]], Run()
+    assert run({"x": np.eye(3, 2, dtype=np.float32)}, fetch)[0].tolist() == [1, 0]
+    with pytest.raises(ValueError, match=r"'x' is float32 \[2, 2\]; the index -3 is out of range"):
+        run({"x": np.eye(2, dtype=np.float32)}, fetch)
+
+
+def test_bytes_can_be_cast_but_not_computed_with():
+    x, feed = static.data("x", [None], "uint8"), {"x": np.uint8([0, 51, 255])}
+    assert_close(Run()(feed, [x.astype("float32") / 255]), [[0, 0.2, 1]])
+    with pytest.raises(Error, match="computing with uint8 is not supported"):
+        Run()(feed, [x + x])

@@ -1,5 +1,7 @@
 """Several replicas against one device."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 
@@ -137,3 +139,23 @@ def test_feeds_of_different_lengths_cannot_be_split():
     click_model()
     with pytest.raises(ValueError, match="'ids' has 4 samples but 'label' has 3"):
         Run(replicas=2)(batch(4) | {"label": column(0, 1, 0)})
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("replicas", [None, 2])
+def test_a_forked_child_goes_on_training(replicas):
+    click_model()
+    run, reference = Run(replicas=replicas, threads=4), Run.reference()
+    run(batch(9000))
+    reference(batch(9000))
+
+    def train():
+        run(batch(9000, 1))
+        reference(batch(9000, 1))
+        assert_close(run.state(), reference.state(), 1e-4)
+        run.executor.close()
+
+    child = multiprocessing.get_context("fork").Process(target=train, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -6,6 +6,7 @@ import pytest
 import paddle_lite_core as paddle
 from paddle_lite_core import static
 from paddle_lite_core.distributed import CountFilterEntry, ProbabilityEntry, ShowClickEntry
+from paddle_lite_core.errors import UnsupportedError
 from running import Run, assert_close, column
 
 
@@ -123,4 +124,11 @@ def test_a_table_trains_as_a_dense_embedding_does(optimizer):
 def test_one_table_cannot_have_two_policies():
     with pytest.raises(ValueError, match="count_filter_entry:3"):
         descend(embed(entry=CountFilterEntry(2)), embed(entry=CountFilterEntry(3)))
+        Run()({"ids": column(1)})
+
+
+def test_one_table_cannot_have_two_optimizers_in_a_step():
+    _, gradients = paddle.optimizer.Adam().minimize(paddle.sum(embed()))
+    with pytest.raises(UnsupportedError, match="updating a sparse table twice"):
+        paddle.optimizer.SGD().apply_gradients(gradients)
         Run()({"ids": column(1)})

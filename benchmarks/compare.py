@@ -97,7 +97,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)} (default: all)")
     parser.add_argument(
-        "--peers", default=",".join(peers.REQUIREMENTS), help="default: %(default)s"
+        "--peers", default="paddle2,torch,jax", help="default: %(default)s; there is also paddle3"
     )
     for peer in peers.REQUIREMENTS:
         parser.add_argument(f"--{peer}", metavar="PYTHON", help="use this; install nothing")
@@ -106,7 +106,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=2, help="for each timing")
     parser.add_argument("--json", type=Path, help="write the results, with peak memory, here")
     args = parser.parse_args()
-    args.peers = [peer for peer in args.peers.split(",") if peer]
+    given = [peer for peer in peers.REQUIREMENTS if getattr(args, peer)]
+    args.peers = list(dict.fromkeys(filter(None, [*args.peers.split(","), *given])))
     unknown = (set(args.workloads) - set(WORKLOADS)) | (set(args.peers) - set(peers.REQUIREMENTS))
     if unknown:
         parser.error(f"unknown workloads or peers: {', '.join(sorted(unknown))}")

@@ -66,10 +66,11 @@ class GrpcBackend final : public Backend, public Transport {
 }  // namespace
 
 OwnedBytes ToBytes(Message message) {
-  auto* owner = new Message(std::move(message));
+  auto* data = const_cast<std::byte*>(message.data.get());
+  const size_t size = message.size;
   grpc_slice slice = grpc_slice_new_with_user_data(
-      const_cast<std::byte*>(owner->data.get()), owner->size,
-      [](void* owned) { delete static_cast<Message*>(owned); }, owner);
+      data, size, [](void* owner) { Parcel<Message>::Open(owner); },
+      Parcel(std::move(message)).Send());
   OwnedBytes bytes(grpc_raw_byte_buffer_create(&slice, 1));
   grpc_slice_unref(slice);
   return bytes;
@@ -87,11 +88,10 @@ Message ToMessage(const grpc_byte_buffer& bytes) {
 }
 
 void StartBatch(grpc_call* call, std::initializer_list<grpc_op> operations, Completion then) {
-  auto* tag = new Completion(std::move(then));
+  void* tag = Tag(std::move(then)).Send();
   if (grpc_call_start_batch(call, operations.begin(), operations.size(), tag, nullptr) !=
       GRPC_CALL_OK) {
-    const std::unique_ptr<Completion> refused(tag);
-    (*refused)(false);
+    Tag::Open(tag)(false);
   }
 }
 
@@ -100,8 +100,7 @@ void Drain(grpc_completion_queue* queue) {
     const grpc_event event =
         grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
     if (event.type != GRPC_OP_COMPLETE) return;
-    const std::unique_ptr<Completion> then(static_cast<Completion*>(event.tag));
-    (*then)(event.success != 0);
+    Tag::Open(event.tag)(event.success != 0);
   }
 }
 

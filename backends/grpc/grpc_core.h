@@ -5,6 +5,7 @@
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
 
+#include <atomic>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -44,13 +45,40 @@ inline std::string_view TextOf(const grpc_slice& slice) {
   return {reinterpret_cast<const char*>(GRPC_SLICE_START_PTR(slice)), GRPC_SLICE_LENGTH(slice)};
 }
 
+// A value that gRPC holds as a plain pointer, and gives back on any thread. gRPC orders the two
+// threads itself, but in a way that ThreadSanitizer cannot see.
+template <typename T>
+class Parcel {
+ public:
+  explicit Parcel(T value) : contents_(new Contents{std::move(value)}) {}
+
+  void* Send() && {
+    contents_->is_sent.store(true, std::memory_order_release);
+    return contents_.release();
+  }
+  static T Open(void* sent) {
+    const std::unique_ptr<Contents> contents(static_cast<Contents*>(sent));
+    contents->is_sent.load(std::memory_order_acquire);
+    return std::move(contents->value);
+  }
+
+ private:
+  struct Contents {
+    T value;
+    std::atomic<bool> is_sent = false;
+  };
+
+  std::unique_ptr<Contents> contents_;
+};
+
 // Shares the message's memory.
 OwnedBytes ToBytes(Message message);
 // Joins the pieces that arrived.
 Message ToMessage(const grpc_byte_buffer& bytes);
 
-// What to do when an operation has ended. A queue's tags point to these.
+// What to do when an operation has ended. A queue's tags are parcels of these.
 using Completion = std::function<void(bool succeeded)>;
+using Tag = Parcel<Completion>;
 // Starts the operations. `then` runs on a thread that drains the call's queue.
 void StartBatch(grpc_call* call, std::initializer_list<grpc_op> operations, Completion then);
 // Runs the queue's completions until it has been shut down.

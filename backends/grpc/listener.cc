@@ -91,7 +91,7 @@ class GrpcListener final : public Listener {
     is_stopping_ = true;
     ++open_;
     lock.unlock();
-    grpc_server_shutdown_and_notify(server_.get(), queue_.get(), on_shutdown_.release());
+    grpc_server_shutdown_and_notify(server_.get(), queue_.get(), std::move(on_shutdown_).Send());
     lock.lock();
     const auto is_idle = [&] { return open_ == 0; };
     if (!closed_.wait_for(lock, kTimeToFlush, is_idle)) {
@@ -131,13 +131,14 @@ class GrpcListener final : public Listener {
       delete ended;
       Close();
     });
-    auto* tag = new Completion([this, in](bool succeeded) {
+    const auto on_call = [this, in](bool succeeded) {
       Accept();
       if (succeeded) Receive(in);
-    });
+    };
+    void* tag = Tag(on_call).Send();
     if (grpc_server_request_call(server_.get(), &in->call, &in->details, &in->metadata,
                                  queue_.get(), queue_.get(), tag) != GRPC_CALL_OK) {
-      delete tag;
+      Tag::Open(tag);
     }
   }
 
@@ -214,8 +215,7 @@ class GrpcListener final : public Listener {
   OwnedQueue queue_{grpc_completion_queue_create_for_next(nullptr)};
   Owned<grpc_server, grpc_server_destroy> server_;
   int port_ = 0;
-  std::unique_ptr<Completion> on_shutdown_ =
-      std::make_unique<Completion>([this](bool /*succeeded*/) { Close(); });
+  Tag on_shutdown_{[this](bool /*succeeded*/) { Close(); }};
 
   std::mutex mutex_;
   std::condition_variable closed_;

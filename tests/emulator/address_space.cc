@@ -45,9 +45,9 @@ size_t OffsetOf(const void* address) {
 // An allocation starts one granule into its pages, so that it is aligned no better than promised.
 size_t PagesFor(size_t bytes) { return (kGranule + bytes + kPage - 1) / kPage * kPage; }
 
-void* Map(size_t bytes, int protection) {
-  void* address =
-      mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void* Map(size_t bytes, int protection, void* over = nullptr) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (over != nullptr ? MAP_FIXED : 0);
+  void* address = mmap(over, bytes, protection, flags, -1, 0);
   if (address != MAP_FAILED) return address;
   std::perror("GPU emulator: cannot reserve addresses");
   std::abort();
@@ -73,6 +73,25 @@ void SetAccess(bool is_open) {
     if (const size_t used = space.zones[gpu].used; used > 0)
       mprotect(BaseOf(gpu), used, is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
   }
+}
+
+// mprotect visits every page table that a zone has ever had, so those around some freed bytes go as
+// soon as no allocation needs them.
+void DropPageTables(int gpu, size_t offset, size_t bytes) {
+  constexpr size_t kTable = 512 * kPage;
+  const Space& space = TheSpace();
+  if (space.key >= 0 || space.accesses > 0) return;
+  const std::map<size_t, size_t>& sizes = space.zones[gpu].sizes;
+  const auto base = reinterpret_cast<uintptr_t>(BaseOf(gpu));
+  const auto round_down = [&](size_t at) { return (base + at) / kTable * kTable; };
+  const auto round_up = [&](size_t at) { return round_down(at + kTable - 1); };
+  const auto after = sizes.lower_bound(offset);
+  const size_t free_begin =
+      after == sizes.begin() ? 0 : std::prev(after)->first + std::prev(after)->second;
+  const size_t free_end = after == sizes.end() ? kZoneBytes : after->first;
+  const uintptr_t begin = std::max(round_up(free_begin), round_down(offset));
+  const uintptr_t end = std::min(round_down(free_end), round_up(offset + bytes));
+  if (begin < end) Map(end - begin, PROT_NONE, BaseOf(gpu) + (begin - base));
 }
 
 // The offset of `span` free bytes, or kZoneBytes.
@@ -141,7 +160,11 @@ size_t Release(void* address) {
   std::fill_n(allocated_bytes + OffsetOf(address) / kGranule, bytes / kGranule + 1, 0);
   std::byte* pages = static_cast<std::byte*>(address) - kGranule;
   madvise(pages, PagesFor(bytes), MADV_DONTNEED);
-  if (zone == kPinned) mprotect(pages, PagesFor(bytes), PROT_NONE);
+  if (zone == kPinned) {
+    mprotect(pages, PagesFor(bytes), PROT_NONE);
+  } else {
+    DropPageTables(zone, allocation.key(), bytes);
+  }
   return bytes;
 }
 

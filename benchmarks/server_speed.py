@@ -2,18 +2,22 @@
 
 Both run PaddleRec's `tools/static_ps_trainer.py` on its `rank/dnn` model, at batch 512, on the same
 generated Criteo-shaped slot files, with server and worker sharing two cores. The figure is the one
-that the script prints: that of its best epoch, on the better of one and two threads.
+that the script prints: that of its best epoch, on the better of one and two threads. They take
+turns, so that a slow spell of the machine does not fall on one alone.
 """
 
 import argparse
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +125,12 @@ def examples_per_second(
 
 
 def best_speeds(
-    paddlerec: Path, paddle: str | None, batches: int = 150, epochs: int = 2, limit: float = 600
+    paddlerec: Path,
+    paddle: str | None,
+    batches: int = 150,
+    epochs: int = 2,
+    limit: float = 600,
+    turns: int = 3,
 ) -> dict[str, tuple[float, int]]:
     """Examples a second, and on how many threads: "ours", and "paddle" given its interpreter."""
     cores = os.sched_getaffinity(0)
@@ -131,9 +140,14 @@ def best_speeds(
             job = Job(paddlerec.resolve(), Path(folder, "data"), epochs, limit)
             write_samples(job.data, batches)
             run = [sys.executable, "-m", "paddle_lite_core", "run"]
-            best = {"ours": max((examples_per_second(run, job, 1, n), n) for n in (1, 2))}
+            ways = {"ours": partial(examples_per_second, run, job, 1)}
             if paddle:
-                best["paddle"] = max((examples_per_second([paddle], job, n), n) for n in (1, 2))
+                python = os.path.abspath(shutil.which(paddle) or paddle)
+                ways["paddle"] = partial(examples_per_second, [python], job)
+            best = {name: max((way(n), n) for n in (1, 2)) for name, way in ways.items()}
+            for _, name in product(range(1, turns), ways):
+                speed, threads = best[name]
+                best[name] = max(speed, ways[name](threads)), threads
             return best
     finally:
         os.sched_setaffinity(0, cores)
@@ -160,9 +174,15 @@ def main() -> int:
     parser.add_argument("--ours-only", action="store_true")
     parser.add_argument("--batches", type=int, default=150, help="in each epoch")
     parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--limit", type=float, default=600, help="seconds for each job")
     args = parser.parse_args()
-    sizes = {"batches": args.batches, "epochs": args.epochs, "limit": args.limit}
+    sizes = {
+        "batches": args.batches,
+        "epochs": args.epochs,
+        "limit": args.limit,
+        "turns": args.turns,
+    }
     if args.ours_only:
         print(describe(best_speeds(args.paddlerec, None, **sizes)))
         return 0

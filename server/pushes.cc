@@ -147,6 +147,11 @@ int64_t Apply(ServedTable& table, const Pieces& pieces) {
     gradient = rows.data();
   }
 
+  // The update takes the rows that admission finds.
+  const bool updates_seen = ids.data() == seen.ids.data() && ids.size() == seen.ids.size();
+  std::vector<RowHint> hints(updates_seen ? ids.size() : 0, -1);
+  if (updates_seen) seen.hints = hints.data();
+
   const auto holding = table.Hold();
   const auto writing = table.Exclude();
   SparseTable& target = *table.rows;
@@ -155,7 +160,7 @@ int64_t Apply(ServedTable& table, const Pieces& pieces) {
   if (wire_policy != nullptr) target.Admit(seen, policy);
   if (update != nullptr) {
     UpdateTable(target, FindTunedRowsUpdate(), StepOf(*update), RuleOf(*update).moments(), ids,
-                gradient);
+                gradient, seen.hints);
   }
   return target.history().steps;
 }

@@ -155,6 +155,7 @@ struct SparseTable::Impl {
       const size_t i = entrant_places[begin + offset];
       if (place.has_row()) {
         if (history.has_scores) *tallies[place.row()] += Gain(seen, i, policy);
+        if (seen.hints != nullptr) seen.hints[i] = place.row();
       } else if (place.found() && !Admits(policy, seen.ids[i], place.tally())) {
         place.SetTally(place.tally() + Gain(seen, i, policy));
       } else {
@@ -178,6 +179,7 @@ struct SparseTable::Impl {
       place.Mark(kSighted);
       if (!Admits(policy, id, before)) return place.SetTally(after);
       AddRow(place);
+      if (seen.hints != nullptr) seen.hints[entrant_places[first + i]] = place.row();
       if (history.has_scores) *tallies[place.row()] = after;
       WriteInitialWeights(id, rows[place.row()]);
       WriteInitialState(history.initial_state, rows[place.row()]);

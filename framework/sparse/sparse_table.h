@@ -39,7 +39,7 @@ struct Sightings {
   std::span<const int64_t> counts;
   std::span<const float> shows = {};  // Both empty unless the policy is kShowClick.
   std::span<const float> clicks = {};
-  const RowHint* hints = nullptr;  // One for each id, or null.
+  RowHint* hints = nullptr;  // One for each id, or null. Admit fills in the rows that they lack.
 };
 
 // What training has left in a table, besides its records.

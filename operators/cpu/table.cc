@@ -94,6 +94,7 @@ class AdmitKernel final : public Kernel {
   void Reserve(const KernelContext& c) override {
     if (!c.replica.writes_tables) return;
     seen_ = sightings_.Read(c);
+    // Only the table's update reads them after this, and gains from those that Admit adds.
     if (has_hints_) seen_.hints = c.inputs.back()->as<RowHint>();
     TableOf(c).table->Reserve(seen_, sightings_.policy());
   }

@@ -106,6 +106,20 @@ TEST(SparseTable, HintsSurviveGrowthButNotASave) {
   EXPECT_THAT(hints(), Each(-1));
 }
 
+TEST(SparseTable, AdmitGivesHintsToTheIdsThatHaveRows) {
+  SparseTable table(kSevens);
+  const Admission policy = Admission::Parse("count_filter_entry:2");
+  Step(table, policy, Ids{10, 11});
+  Step(table, policy, Ids{11});
+  const Ids ids = {12, 10, 11};
+  const Ids counts = {1, 1, 1};
+  Ids hints = {-1, -1, -1};
+  const Sightings seen{.ids = ids, .counts = counts, .hints = hints.data()};
+  table.Reserve(seen, policy);
+  table.Admit(seen, policy);
+  EXPECT_THAT(hints, ElementsAre(-1, 1, 0));
+}
+
 TEST(SparseTable, ShowClickAdmitsOnceTheScoreIsTen) {
   SparseTable table(kSevens);
   const Admission policy = Admission::Parse("show_click_entry:s:c");

@@ -1,6 +1,7 @@
 #include "framework/ir/graph.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "framework/base/error.h"
@@ -252,15 +253,25 @@ void ForEachGraph(Graph& graph, const std::function<void(Graph&)>& visit) {
   visit(graph);
 }
 
-std::vector<std::vector<Node*>> UsersOf(const Graph& graph) {
-  std::vector<std::vector<Node*>> users(graph.value_count());
+Users::Users(const Graph& graph) : starts_(graph.value_count() + 1) {
+  std::vector<std::pair<int, Node*>> uses;
+  uses.reserve(2 * graph.nodes().size());
   for (size_t i = 0; i < graph.nodes().size(); ++i) {
     PrefetchAfter(graph.nodes(), i);
     Node* node = graph.nodes()[i];
-    ForEachOperand(*node, [&](const Value* operand) { users[operand->id].push_back(node); });
+    ForEachOperand(*node, [&](const Value* operand) { uses.emplace_back(operand->id, node); });
   }
-  for (const Value* output : graph.outputs()) users[output->id].push_back(nullptr);
-  return users;
+  for (const Value* output : graph.outputs()) uses.emplace_back(output->id, nullptr);
+  // A counting sort, which fills each value's run from its end.
+  for (const auto& [id, user] : uses) ++starts_[id];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  users_.resize(uses.size());
+  for (size_t i = uses.size(); i-- > 0;) users_[--starts_[uses[i].first]] = uses[i].second;
+}
+
+std::span<Node* const> Users::Of(const Value* value) const {
+  if (value->id + 1 >= std::ssize(starts_)) return {};
+  return {users_.data() + starts_[value->id], users_.data() + starts_[value->id + 1]};
 }
 
 std::vector<int> DepthsOf(const Graph& graph, const std::function<bool(const Node&)>& counts) {

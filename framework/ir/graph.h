@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -132,9 +133,19 @@ class Graph {
 // Calls `visit` on every region under `graph`, innermost first, and then on the graph itself.
 void ForEachGraph(Graph& graph, const std::function<void(Graph&)>& visit);
 
-// The nodes that use each value as an operand, by value id, once for each use. A graph output
-// counts as a use by null.
-std::vector<std::vector<Node*>> UsersOf(const Graph& graph);
+// The nodes that use each value as an operand, once for each use. A graph output counts as a use by
+// null. It does not follow later changes of the graph.
+class Users {
+ public:
+  explicit Users(const Graph& graph);
+
+  // Nothing for a value that has been added since.
+  std::span<Node* const> Of(const Value* value) const;
+
+ private:
+  std::vector<size_t> starts_;  // Of each value's users, and then their end.
+  std::vector<Node*> users_;
+};
 
 // For each node of a tidy graph, by position: how many nodes that `counts` lie on the longest path
 // to it. Counted nodes of equal depth are independent, so merging them cannot make a cycle.

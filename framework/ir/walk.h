@@ -42,7 +42,7 @@ inline void PrefetchAfter(const std::vector<Node*>& nodes, size_t index) {
   if (!near->outputs.empty()) __builtin_prefetch(near->outputs[0]);
 }
 
-// How long each list of UsersOf would be.
+// How many Users each value has, by id.
 std::vector<int> UseCounts(const Graph& graph);
 
 // Whether any node of the graph, or of a region under it, passes the test.

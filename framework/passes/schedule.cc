@@ -10,8 +10,6 @@
 namespace plc {
 namespace {
 
-using Users = std::vector<std::vector<Node*>>;
-
 bool IsUpdate(const Node* node) { return node != nullptr && node->op->kind == OpKind::kUpdate; }
 
 Value* Viewed(Value* value) {
@@ -23,7 +21,7 @@ Value* Viewed(Value* value) {
 
 // The result of the update that is the only user of `value` and takes it as state, or null.
 Value* NextUpdate(const Users& users, const Value* value) {
-  const std::vector<Node*>& uses = users[value->id];
+  const std::span<Node* const> uses = users.Of(value);
   if (uses.size() != 1 || !IsUpdate(uses[0])) return nullptr;
   const size_t at = std::ranges::find(uses[0]->inputs, value) - uses[0]->inputs.begin();
   return at < uses[0]->outputs.size() ? uses[0]->outputs[at] : nullptr;
@@ -56,7 +54,7 @@ void MarkCommit(const Graph& graph, const Users& users) {
     const auto is_final = [&](const Value* output) {
       if (const Value* next = NextUpdate(users, output))
         return next->producer->phase == Phase::kCommit;
-      return std::ranges::count(users[output->id], nullptr) == std::ssize(users[output->id]);
+      return std::ranges::count(users.Of(output), nullptr) == std::ssize(users.Of(output));
     };
     if (IsUpdate(node) && std::ranges::all_of(node->outputs, is_final))
       node->phase = Phase::kCommit;
@@ -65,7 +63,7 @@ void MarkCommit(const Graph& graph, const Users& users) {
 
 void ScheduleCommit(Module& module, const OpDef& copy) {
   Graph& graph = *module.graph;
-  const Users users = UsersOf(graph);
+  const Users users(graph);
   MarkCommit(graph, users);
 
   std::unordered_map<std::string_view, const Value*> finals(module.outputs.size());
@@ -135,7 +133,7 @@ void Schedule(Module& module, const OpDef& copy) {
     if (&graph == module.graph.get()) {
       ScheduleCommit(module, copy);
     } else {
-      GiveUpdatesMemory(graph, copy, UsersOf(graph), [](const Value*) { return false; });
+      GiveUpdatesMemory(graph, copy, Users(graph), [](const Value*) { return false; });
       graph.Tidy();
     }
     MarkShapePhase(graph);

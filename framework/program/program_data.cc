@@ -42,9 +42,12 @@ int ProgramData::OwnerOf(int block, std::string_view name) const {
 }
 
 const VarSpec* ProgramData::FindVar(int block, std::string_view name) const {
-  const int owner = OwnerOf(block, name);
-  if (owner < 0) return nullptr;
-  return &blocks_[owner].vars[blocks_[owner].var_index.find(name)->second];
+  for (; block >= 0; block = blocks_[block].parent) {
+    const BlockData& data = this->block(block);
+    const auto found = data.var_index.find(name);
+    if (found != data.var_index.end()) return &data.vars[found->second];
+  }
+  return nullptr;
 }
 
 const VarSpec& ProgramData::Var(int block, std::string_view name) const {

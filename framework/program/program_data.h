@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/base/name_map.h"
 #include "paddle_lite_core/spec.h"
 
 namespace plc {
@@ -27,7 +28,7 @@ inline bool IsTable(const VarSpec& var) {
 struct BlockData {
   int parent = -1;  // Always less than the block's own index.
   std::deque<VarSpec> vars;
-  std::map<std::string, size_t, std::less<>> var_index;
+  NameMap<size_t> var_index;
   std::vector<OpSpec> ops;
 };
 

@@ -1,12 +1,11 @@
 // The values that a block's variables hold at the current point of lowering.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "framework/base/name_map.h"
 #include "framework/ir/module.h"
 #include "framework/program/program_data.h"
 #include "operators/paddle/sightings.h"
@@ -69,9 +68,6 @@ class Frame {
     bool is_written = false;
     bool is_missing = false;
   };
-  struct NameHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
   Entry Open(std::string_view name);
   Value* Capture(Value* outer);
 
@@ -79,7 +75,7 @@ class Frame {
   Frame* parent_ = nullptr;
   int block_;
   Graph& graph_;
-  std::unordered_map<std::string, Entry, NameHash, std::equal_to<>> entries_;
+  NameMap<Entry> entries_;
   std::vector<std::string> written_;
   Values captures_;
   bool draws_random_ = false;

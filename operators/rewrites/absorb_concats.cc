@@ -7,8 +7,6 @@
 namespace plc {
 namespace {
 
-using Users = std::vector<std::vector<Node*>>;
-
 // Whether a concat or a split is along the columns of these matrices, whose widths are known.
 bool AreColumns(const Node& node, const Values& pieces) {
   return node.attrs.Int("axis") == 1 && std::ranges::all_of(pieces, [](const Value* piece) {
@@ -31,9 +29,7 @@ Attrs WithMargins(const Node& node, const Values& pieces, size_t middle) {
   return layout.ToAttrs(node.attrs);
 }
 
-bool IsUsedOnce(const Users& users, const Value* value) {
-  return value->id < std::ssize(users) && users[value->id].size() == 1;
-}
+bool IsUsedOnce(const Users& users, const Value* value) { return users.Of(value).size() == 1; }
 
 // The widest of the lookups that only the concat uses takes its other inputs.
 void AbsorbConcat(Graph& graph, const Users& users, const Node& concat) {
@@ -61,13 +57,13 @@ void AbsorbConcat(Graph& graph, const Users& users, const Node& concat) {
 // own, so it is only done for a few.
 void AbsorbSplit(Graph& graph, const Users& users, const Node& split) {
   constexpr int kMostSlices = 2;
-  if (!AreColumns(split, split.outputs) || split.output()->id >= std::ssize(users)) return;
+  if (!AreColumns(split, split.outputs)) return;
   const auto merge_of = [&](const Value* piece) {
-    Node* user = IsUsedOnce(users, piece) ? users[piece->id][0] : nullptr;
+    Node* user = IsUsedOnce(users, piece) ? users.Of(piece)[0] : nullptr;
     return user != nullptr && user->Is(kMergeRows) && IsOneMatrix(*user) ? user : nullptr;
   };
   const auto is_sliced = [&](const Value* piece) {
-    return !users[piece->id].empty() && merge_of(piece) == nullptr;
+    return !users.Of(piece).empty() && merge_of(piece) == nullptr;
   };
   if (std::ranges::none_of(split.outputs, merge_of) ||
       std::ranges::count_if(split.outputs, is_sliced) > kMostSlices) {
@@ -95,7 +91,7 @@ void AbsorbSplit(Graph& graph, const Users& users, const Node& split) {
 }  // namespace
 
 void AbsorbConcats(Graph& graph) {
-  const Users users = UsersOf(graph);
+  const Users users(graph);
   graph.Rewrite([&](const Node& node) {
     if (node.Is(kConcat)) AbsorbConcat(graph, users, node);
     if (node.Is(kSplit)) AbsorbSplit(graph, users, node);

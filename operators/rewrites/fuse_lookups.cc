@@ -9,8 +9,6 @@
 namespace plc {
 namespace {
 
-using Users = std::vector<std::vector<Node*>>;
-
 // Lookups that fill one output of the fused lookup.
 struct Run {
   std::vector<Node*> members;
@@ -22,10 +20,10 @@ struct Run {
 // them.
 Node* FlattenedLookup(const Users& users, const Value* value) {
   const Value* rows = value;
-  while (users[rows->id].size() == 1 && rows->From(kReshape) != nullptr)
+  while (users.Of(rows).size() == 1 && rows->From(kReshape) != nullptr)
     rows = rows->producer->inputs[0];
   Node* lookup = rows->From(kLookup);
-  if (lookup == nullptr || users[rows->id].size() != 1 || rows->rank() < 2) return nullptr;
+  if (lookup == nullptr || users.Of(rows).size() != 1 || rows->rank() < 2) return nullptr;
   const int64_t columns = ProductOf(rows->shape(), 1, rows->rank());
   return IsKnown(columns) && value->shape() == Shape{rows->shape()[0], columns} ? lookup : nullptr;
 }
@@ -79,7 +77,7 @@ void Fuse(Graph& graph, std::vector<Run>& runs) {
 
 void FuseLookups(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();
-  const Users users = UsersOf(graph);
+  const Users users(graph);
   const std::vector<int> depths =
       DepthsOf(graph, [](const Node& node) { return node.Is(kLookup); });
 

@@ -8,7 +8,6 @@
 namespace plc {
 namespace {
 
-using Users = std::vector<std::vector<Node*>>;
 using Group = std::vector<Node*>;  // In running order. It will run in the place of its last node.
 
 // A map broadcasts its operands anyway, so it need not read a stretched copy of one.
@@ -32,7 +31,7 @@ bool Contains(const Group& group, const Node* node) { return std::ranges::count(
 // Whether `group` can wait for the last node of `into`: no one else needs its results before.
 bool CanWait(const Group& group, const Group& into, const Users& users) {
   for (const Node* member : group) {
-    for (const Node* user : users[member->output()->id]) {
+    for (const Node* user : users.Of(member->output())) {
       if (user == nullptr || user->position > into.back()->position) continue;
       if (!Contains(group, user) && !Contains(into, user)) return false;
     }
@@ -61,7 +60,7 @@ void Fuse(Graph& graph, const Group& group, const Users& users) {
     program.code.push_back(line);
     fused.member_sites.push_back(member->site);
     const auto is_outside = [&](const Node* user) { return !Contains(group, user); };
-    if (std::ranges::any_of(users[member->output()->id], is_outside)) {
+    if (std::ranges::any_of(users.Of(member->output()), is_outside)) {
       program.results.push_back(std::ssize(registers));
       results.push_back(member->output());
     }
@@ -79,7 +78,7 @@ int FuseMaps(Graph& graph) {
   graph.Rewrite([](Node& node) {
     if (node.Is(kMap)) SkipBroadcasts(node);
   });
-  const Users users = UsersOf(graph);
+  const Users users(graph);
   std::vector<Group> groups(graph.nodes().size());  // By the position of their last node.
   std::vector<int> group_of(groups.size());
   for (Node* node : graph.nodes()) {

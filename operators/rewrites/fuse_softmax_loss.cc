@@ -5,11 +5,11 @@
 namespace plc {
 
 void FuseSoftmaxLoss(Graph& graph) {
-  const std::vector<std::vector<Node*>> users = UsersOf(graph);
+  const Users users(graph);
   // The producer of a node's first input, if it is an `op` that only this node uses.
   const auto feeding = [&](const Node* node, const OpDef& op) -> const Node* {
-    if (node == nullptr || node->inputs[0]->id >= std::ssize(users)) return nullptr;
-    return users[node->inputs[0]->id].size() == 1 ? node->inputs[0]->From(op) : nullptr;
+    if (node == nullptr) return nullptr;
+    return users.Of(node->inputs[0]).size() == 1 ? node->inputs[0]->From(op) : nullptr;
   };
   graph.Rewrite([&](Node& node) {
     if (!node.Is(kMap)) return;

@@ -7,9 +7,9 @@
 namespace plc {
 
 int FuseUpdates(Graph& graph) {
-  const std::vector<std::vector<Node*>> users = UsersOf(graph);
+  const Users users(graph);
   const auto is_final = [&](const Value* value) {
-    return std::ranges::count(users[value->id], nullptr) == std::ssize(users[value->id]);
+    return std::ranges::count(users.Of(value), nullptr) == std::ssize(users.Of(value));
   };
   std::map<std::pair<DType, std::string>, std::vector<const Node*>> groups;
   for (const Node* node : graph.nodes()) {

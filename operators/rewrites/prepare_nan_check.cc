@@ -20,10 +20,10 @@ void DropNames(Graph& region) {
 // A loss scale is the scale of an unscale whose verdict is used. All that follows from it is
 // exempt, up to the updates.
 void ExemptScaledGradients(Graph& graph) {
-  const std::vector<std::vector<Node*>> users = UsersOf(graph);
+  const Users users(graph);
   std::vector<bool> scaled(graph.value_count());
   for (const Node* node : graph.nodes()) {
-    if (node->Is(kUnscale) && !users[node->outputs.back()->id].empty())
+    if (node->Is(kUnscale) && !users.Of(node->outputs.back()).empty())
       scaled[node->inputs[0]->id] = true;
   }
   const auto is_scaled = [&](const Value* value) { return scaled[value->id]; };

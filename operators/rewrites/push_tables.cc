@@ -79,7 +79,7 @@ std::vector<bool> FromFeeds(const Module& module) {
 
 void PushTables(Module& module, bool own_parts, GradientScale scale) {
   Graph& graph = *module.graph;
-  const std::vector<std::vector<Node*>> users = UsersOf(graph);
+  const Users users(graph);
   for (Value* end : graph.outputs()) {
     if (!end->type.is_table || end->producer == nullptr) continue;
     const Node* update = end->From(kUpdate);
@@ -95,7 +95,7 @@ void PushTables(Module& module, bool own_parts, GradientScale scale) {
     push.attrs.Set("own_part", own_parts);
     if (update != nullptr) {
       const Value* gradient = update->inputs[update->outputs.size()];
-      AddGradient(push, *update, users[gradient->id].size() > 1, scale);
+      AddGradient(push, *update, users.Of(gradient).size() > 1, scale);
       AdvancePowers(graph, *update);
     }
     Builder b(graph, *end->producer);

@@ -7,8 +7,6 @@
 namespace plc {
 namespace {
 
-using Users = std::vector<std::vector<Node*>>;
-
 // What the node's inputs are widened from, if that is one dtype for all of them; else nothing.
 Values NarrowInputsOf(const Node& node) {
   Values narrow;
@@ -23,7 +21,7 @@ Values NarrowInputsOf(const Node& node) {
 // through at most `depth` reshapes and transposes.
 Value* NarrowEarlier(Builder& b, const Users& users, Value* x, DType dtype, int depth = 8) {
   if (Value* narrow = WidenedFrom(x)) return narrow->dtype() == dtype ? narrow : nullptr;
-  if (x->id >= std::ssize(users) || users[x->id].size() != 1) return nullptr;
+  if (users.Of(x).size() != 1) return nullptr;
   if (const Node* add = FromMap(x, MapOp::kAdd)) {  // It may then become a product's epilogue.
     const Values terms = NarrowInputsOf(*add);
     return !terms.empty() && terms[0]->dtype() == dtype ? Retyped(b, *add, terms)[0] : nullptr;
@@ -60,7 +58,7 @@ void Simplify(Graph& graph, const Users& users, Node& node) {
 }  // namespace
 
 void SimplifyCasts(Graph& graph) {
-  const Users users = UsersOf(graph);
+  const Users users(graph);
   graph.Rewrite([&](Node& node) { Simplify(graph, users, node); });
 }
 

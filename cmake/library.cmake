@@ -45,9 +45,10 @@ target_compile_definitions(plc_cpu PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 # What only builds or translates programs is optimised for size, which saves 40% of it.
 set(for_size $<$<NOT:$<CONFIG:Debug>>:-Os>)
 target_compile_options(plc_paddle PRIVATE ${for_size})
-set(builders average dense_tables freeze mixed_precision net optimizer training)
+set(builders average dense_tables freeze graph_json mixed_precision net optimizer training)
 list(TRANSFORM builders REPLACE ".+" "paddle_lite_core/src/\\0.cc")
-set_source_files_properties(${builders} framework/program/pir_program.cc PROPERTIES
+set_source_files_properties(${builders} framework/program/pir_program.cc
+                            framework/runtime/profile_summary.cc PROPERTIES
                             COMPILE_OPTIONS ${for_size})
 # The linker keeps the first copy of an inline function, which should be a fast one.
 list(REMOVE_ITEM PLC_FOLDERS plc_paddle)

@@ -24,6 +24,7 @@
 namespace plc {
 
 class ProcessGroup;
+class Profiler;
 class Worker;
 
 // A value for a variable, borrowed for the length of one call and never written to.
@@ -93,6 +94,11 @@ struct PassOptions {
   std::stop_token stop = {};
 };
 
+enum class GraphStage {
+  kLowered,    // Primitives, before any pass.
+  kOptimized,  // What a step runs.
+};
+
 // Compiles a program the first time that it is run with given feeds and fetches, and keeps the
 // most recently used plans. Feed sizes may change freely between steps. Calls on one executor
 // take turns; to run in parallel, give each thread its own. They may share programs and scopes.
@@ -115,6 +121,14 @@ class PLC_API Executor {
                   const PassOptions& options = {});
 
   PlanReport Report() const;
+
+  // The graph that this executor makes of a program, for feeds as they are declared. Nothing is
+  // run. It is for `plc graph` and `plc export`, and its layout may change in any release.
+  std::string GraphAsJson(const Program& program, ListView<std::string> feeds,
+                          ListView<std::string> fetch, GraphStage stage);
+
+  // Later steps, and the readers that they take batches from, report to `profiler`. Null ends that.
+  void SetProfiler(std::shared_ptr<Profiler> profiler);
 
   // Changes ExecutorOptions::check_nan_inf for later steps. It does not wait for its turn.
   void SetCheckNanInf(bool check);

@@ -3,6 +3,7 @@
 
 #include "paddle_lite_core/build_options.h"
 #include "paddle_lite_core/checkpointer.h"
+#include "paddle_lite_core/corpus.h"
 #include "paddle_lite_core/custom_op.h"
 #include "paddle_lite_core/dataset.h"
 #include "paddle_lite_core/devices.h"
@@ -14,6 +15,7 @@
 #include "paddle_lite_core/non_finite.h"
 #include "paddle_lite_core/predictor.h"
 #include "paddle_lite_core/process_group.h"
+#include "paddle_lite_core/profiler.h"
 #include "paddle_lite_core/program.h"
 #include "paddle_lite_core/reader.h"
 #include "paddle_lite_core/schedule.h"

@@ -14,6 +14,7 @@
 namespace plc {
 
 class BatchSource;
+class Profiler;
 
 // One tensor for each of a reader's names.
 using Batch = std::vector<Tensor>;
@@ -69,6 +70,10 @@ class PLC_API Reader {
   // From now on, a thread prepares the next batch while the caller uses this one. The order does
   // not change, and a second call does nothing.
   void DoubleBuffer();
+
+  // Reports how long batches take to prepare, and to wait for. Null ends that. Only the thread that
+  // reads may call it, and an executor does.
+  void SetProfiler(const std::shared_ptr<Profiler>& profiler);
 
   // Ends the pass and releases its threads and files. A Next that is waiting returns false.
   void Close();

@@ -40,6 +40,8 @@ class PLC_API Scope {
   void Erase(std::string_view name);
 
   TableStats StatsOf(std::string_view table) const;
+  // Those that have a row, as a sorted int64 vector. The table must be in this process.
+  Tensor IdsOf(std::string_view table) const;
   // The rows of `ids` as [ids, width]; zeros for an id that has none. Changes nothing.
   Tensor RowsOf(std::string_view table, std::span<const int64_t> ids) const;
 

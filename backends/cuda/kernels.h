@@ -5,6 +5,7 @@
 
 namespace plc::cuda {
 
+void AddAlignmentKernels(KernelRegistry& kernels);
 void AddCollectiveKernels(KernelRegistry& kernels);
 void AddConvKernels(KernelRegistry& kernels);
 void AddGatherKernels(KernelRegistry& kernels);
@@ -25,10 +26,10 @@ void AddUpdateKernels(KernelRegistry& kernels);
 
 inline void AddCudaKernels(KernelRegistry& kernels) {
   for (const auto add :
-       {AddCollectiveKernels, AddConvKernels, AddGatherKernels, AddLookupKernels, AddMapKernels,
-        AddMatmulKernels, AddMetricKernels, AddMovementKernels, AddNormKernels, AddPoolKernels,
-        AddReduceKernels, AddSegmentKernels, AddSequenceKernels, AddSoftmaxKernels,
-        AddSourceKernels, AddUnscaleKernels, AddUpdateKernels}) {
+       {AddAlignmentKernels, AddCollectiveKernels, AddConvKernels, AddGatherKernels,
+        AddLookupKernels, AddMapKernels, AddMatmulKernels, AddMetricKernels, AddMovementKernels,
+        AddNormKernels, AddPoolKernels, AddReduceKernels, AddSegmentKernels, AddSequenceKernels,
+        AddSoftmaxKernels, AddSourceKernels, AddUnscaleKernels, AddUpdateKernels}) {
     add(kernels);
   }
 }

@@ -18,6 +18,8 @@ class BatchSource {
   virtual bool IsReady() { return false; }
   // Asks that so many batches be prepared ahead, if any are.
   virtual void KeepReady(size_t /*batches*/) {}
+  // Where to report the time that a thread of its own takes, if it has one.
+  virtual void SetProfiler(const std::shared_ptr<Profiler>& /*profiler*/) {}
 
   // From any thread: Next waits no more, now or later. What it then gives is to be discarded.
   virtual void Cancel() = 0;

@@ -2,10 +2,12 @@
 
 #include <exception>
 #include <limits>
+#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "framework/reader/channel.h"
+#include "paddle_lite_core/profiler.h"
 
 namespace plc {
 namespace {
@@ -31,6 +33,11 @@ class DoubleBuffer final : public BatchSource {
     for (; buffers_ < batches; ++buffers_) spare_.Send({});
   }
 
+  void SetProfiler(const std::shared_ptr<Profiler>& profiler) override {
+    const std::lock_guard lock(mutex_);
+    profiler_ = profiler;
+  }
+
   void Cancel() override {
     spare_.Close();
     full_.Close();
@@ -41,10 +48,19 @@ class DoubleBuffer final : public BatchSource {
   // The channels never fill: only `buffers_` batches go round.
   static constexpr size_t kUnlimited = std::numeric_limits<size_t>::max();
 
+  bool Prepare(Batch& batch) {
+    const auto begin = Profiler::Clock::now();
+    if (!source_->Next(batch, {})) return false;
+    const std::lock_guard lock(mutex_);
+    if (profiler_)
+      profiler_->Add({Activity::kReading, "prepare a batch"}, begin, Profiler::Clock::now());
+    return true;
+  }
+
   void Fill() {
     try {
       while (std::optional<Batch> batch = spare_.Receive()) {
-        if (!source_->Next(*batch, {}) || !full_.Send(std::move(*batch))) break;
+        if (!Prepare(*batch) || !full_.Send(std::move(*batch))) break;
       }
       full_.Close();
     } catch (...) {
@@ -54,6 +70,8 @@ class DoubleBuffer final : public BatchSource {
 
   std::shared_ptr<BatchSource> source_;
   size_t buffers_ = 0;
+  std::mutex mutex_;  // For the profiler.
+  std::shared_ptr<Profiler> profiler_;
   Channel<Batch> spare_{kUnlimited};
   Channel<Batch> full_{kUnlimited};
   std::jthread thread_;  // Last, so that it is joined before the rest is destroyed.

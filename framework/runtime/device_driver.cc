@@ -5,6 +5,7 @@
 
 #include "framework/base/error.h"
 #include "framework/collective/communicator.h"
+#include "framework/runtime/step_controls.h"
 
 namespace plc {
 
@@ -19,7 +20,16 @@ DeviceDriver::~DeviceDriver() { DrainIfAlive(stream_); }
 
 void DeviceDriver::Run(const StepCall& call, std::vector<Tensor>& fetched) {
   const std::vector<TensorView>& feeds = call.feeds.views(index_);
-  stager_.Begin(part_.CheckFeeds(feeds), call.feeds.ticket);
+  const StepControls* controls = part_.runner().controls();
+  Profiler* profiler = controls != nullptr ? controls->profiler.get() : nullptr;
+  const auto copying = [&](std::string_view what) {
+    return ProfiledSpan(profiler, {Activity::kCopy, what, {}, {}, part_.replica().rank});
+  };
+  {
+    const ProfiledSpan span = copying("upload feeds");
+    stager_.Begin(part_.CheckFeeds(feeds), call.feeds.ticket);
+    if (profiler != nullptr) stream_.Drain();
+  }
   part_.BindFeeds(
       feeds, [&](size_t piece) { return std::pair(stager_.data(piece), stager_.host(piece)); });
 
@@ -36,12 +46,16 @@ void DeviceDriver::Run(const StepCall& call, std::vector<Tensor>& fetched) {
     ++replays_;
   }
   unfinished_ = stager_.End();
-  if (call.next != nullptr) Prefetch(*call.next);
+  if (call.next != nullptr) {
+    const ProfiledSpan span = copying("stage the next feeds");
+    Prefetch(*call.next);
+  }
 
   // A step that only reads is waited for, so that nothing outlasts a shared lock.
   const bool fetches = call.wants_fetches && !part_.fetches().empty();
   const Runner& runner = part_.runner();
   if (!fetches && call.writing != nullptr && !part_.moves_states() && !runner.MayFault()) return;
+  const ProfiledSpan span = copying("download results");
   stream_.Await();
   unfinished_ = nullptr;
   const std::byte* from = fetch_buffer_.data();

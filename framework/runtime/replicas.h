@@ -48,7 +48,7 @@ class Replicas {
   // Whether gradients and states go through the communicators.
   bool combines() const { return are_shards_ || (device_group_ && processes_ == nullptr); }
   // Whether steps may be recorded and replayed.
-  bool records() const { return records_ && !controls_.finds_nans; }
+  bool records() const { return records_ && !controls_.finds_nans && !controls_.profiler; }
   // To be set before a step is made or run.
   StepControls& controls() { return controls_; }
 

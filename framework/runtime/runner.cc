@@ -114,9 +114,11 @@ void Runner::Compute() {
     if (outgrown_) PlaceArena(begin, end);
     for (int i = begin; i < std::min(end, plan_.commit_begin); ++i) {
       if (calls_[i].context.node.phase != Phase::kCompute) continue;
-      Launch(calls_[i]);
-      if (inspects) [[unlikely]]
-        Inspect(calls_[i]);
+      if (inspects) [[unlikely]] {
+        LaunchInspected(calls_[i]);
+      } else {
+        Launch(calls_[i]);
+      }
     }
     begin = end;
   }
@@ -136,7 +138,21 @@ void Runner::Launch(Call& call) {
   }
 }
 
-void Runner::Inspect(const Call& call) const {
+// A node with regions is left out, as their kernels are timed.
+template <typename Run>
+void Runner::Timed(const Call& call, const Run& run) const {
+  if (controls_ == nullptr || !controls_->profiler || !call.kernel || !call.regions.empty())
+    return run();
+  const Node& node = call.context.node;
+  const ProfiledSpan span(
+      controls_->profiler.get(),
+      {controls_->activity_of(node), node.op->name, node.site.op, node.site.source, replica_.rank});
+  run();
+  replica_.stream.Drain();
+}
+
+void Runner::LaunchInspected(Call& call) const {
+  Timed(call, [&] { Launch(call); });
   ThrowIfStopped(controls_->stop);
   if (controls_->finds_nans) CheckResults(call.context, values_, controls_->step);
 }
@@ -153,7 +169,7 @@ void Runner::Reserve() {
 
 void Runner::Commit() {
   for (size_t i = plan_.commit_begin; i < calls_.size(); ++i)
-    calls_[i].kernel->Run(calls_[i].context);
+    Timed(calls_[i], [&] { calls_[i].kernel->Run(calls_[i].context); });
 }
 
 // A region's kernels are not asked, as a step that has regions waits for its conditions anyway.

@@ -76,7 +76,9 @@ class Runner {
   int64_t ElementAsSize(const Size& size);
   Replica& ReplicaFor(const Node& node) const;
   static void Launch(Call& call);
-  void Inspect(const Call& call) const;
+  void LaunchInspected(Call& call) const;
+  template <typename Run>
+  void Timed(const Call& call, const Run& run) const;
 
   const GraphPlan& plan_;
   Replica& replica_;

@@ -154,6 +154,8 @@ void Step::RunOnCpu(int rank, const StepCall& call, std::vector<Tensor>& fetched
     part.Agree();  // Nothing has failed, and now nothing can.
   }
   part.runner().Commit();
+  const ProfiledSpan span(replicas_.controls().profiler.get(),
+                          {Activity::kCopy, "copy results", {}, {}, replicas_[rank].rank});
   for (const auto copies : {part.stores(), part.fetches()}) {
     for (const auto& [to, from, bytes] : copies) replicas_[rank].stream.Copy(to, from, bytes);
   }

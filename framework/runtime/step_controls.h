@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stop_token>
 
 #include "paddle_lite_core/error.h"
 #include "paddle_lite_core/executor.h"
+#include "paddle_lite_core/profiler.h"
 
 namespace plc {
+
+struct Node;
 
 // Every replica reads it, and it changes only between steps.
 struct StepControls {
@@ -15,9 +19,11 @@ struct StepControls {
   std::stop_token stop = {};
   bool finds_nans = false;  // The plan must have been compiled for that.
   int64_t step = 0;         // Its number, for messages.
+  std::shared_ptr<Profiler> profiler = {};
+  Activity (*activity_of)(const Node& node) = nullptr;  // Set if there is a profiler.
 
   // Whether there is anything to do between kernels.
-  bool inspects() const { return finds_nans || stop.stop_possible(); }
+  bool inspects() const { return finds_nans || stop.stop_possible() || profiler; }
 };
 
 inline void ThrowIfStopped(const std::stop_token& stop) {

@@ -5,6 +5,7 @@
 
 namespace plc {
 
+void AddAlignmentKernels(KernelRegistry& kernels);
 void AddCollectiveKernels(KernelRegistry& kernels);
 void AddConvKernels(KernelRegistry& kernels);
 void AddGatherKernels(KernelRegistry& kernels);
@@ -30,12 +31,12 @@ void AddUpdateRowsKernels(KernelRegistry& kernels);
 
 inline void AddCpuKernels(KernelRegistry& kernels) {
   for (const auto add :
-       {AddCollectiveKernels,     AddConvKernels,        AddGatherKernels,    AddLookupKernels,
-        AddLookupDistinctKernels, AddLookupMergeKernels, AddMapKernels,       AddMatmulKernels,
-        AddMetricKernels,         AddMovementKernels,    AddNormKernels,      AddPoolKernels,
-        AddReduceKernels,         AddSegmentKernels,     AddSequenceKernels,  AddSoftmaxKernels,
-        AddSourceKernels,         AddTableKernels,       AddTiledConvKernels, AddUnscaleKernels,
-        AddUpdateKernels,         AddUpdateRowsKernels}) {
+       {AddAlignmentKernels, AddCollectiveKernels,     AddConvKernels,        AddGatherKernels,
+        AddLookupKernels,    AddLookupDistinctKernels, AddLookupMergeKernels, AddMapKernels,
+        AddMatmulKernels,    AddMetricKernels,         AddMovementKernels,    AddNormKernels,
+        AddPoolKernels,      AddReduceKernels,         AddSegmentKernels,     AddSequenceKernels,
+        AddSoftmaxKernels,   AddSourceKernels,         AddTableKernels,       AddTiledConvKernels,
+        AddUnscaleKernels,   AddUpdateKernels,         AddUpdateRowsKernels}) {
     add(kernels);
   }
 }

@@ -1,5 +1,7 @@
 #include "operators/paddle/ragged.h"
 
+#include <utility>
+
 #include "framework/base/error.h"
 #include "framework/base/shape.h"
 #include "operators/defs/gather.h"
@@ -54,6 +56,17 @@ Expr AsIndices(Builder& b, Value* x) {
   return Expr(b, MergeAxes(b, x, 0, x->rank())).To(DType::kInt64);
 }
 
+Expr AsColumn(Builder& b, Value* vector) {
+  return {b, Reshape(b, vector, {b.SizeOf(vector, 0), {1}})};
+}
+
+Value* TakeOrFill(Builder& b, Value* x, Expr positions, Expr inside, Value* filler) {
+  Sizes row = b.ShapeOf(x);
+  const Size rows = std::exchange(row[0], {1});
+  Value* extended = Concat(b, {x, BroadcastTo(b, filler, row)}, 0);
+  return Take(b, extended, inside.Select(positions, SizeValue(b, rows)), 0);
+}
+
 Expr Below(Builder& b, Value* values, Size end, const std::string& what) {
   Value* named = b.Add(kIdentity, {values});
   named->name = what;
@@ -89,6 +102,18 @@ Binding TakeItems(Builder& b, const Binding& x, Value* which) {
   const Binding rows = Runs(b, Take(b, StartsOf(b, x.offsets), which, 0),
                             Take(b, LengthsOf(b, x.offsets), which, 0));
   return {Take(b, x.data, rows.data, 0), rows.offsets};
+}
+
+Value* PadSequences(Builder& b, const Binding& x, Value* lengths, Size steps, Value* filler) {
+  const Expr step(b, Positions(b, steps));
+  return TakeOrFill(b, x.data, AsColumn(b, StartsOf(b, x.offsets)) + step,
+                    step < AsColumn(b, lengths), filler);
+}
+
+Binding UnpadSequences(Builder& b, Value* x, Value* lengths, std::optional<Size> total) {
+  const Expr starts = Expr(b, Positions(b, b.SizeOf(x, 0))) * SizeValue(b, b.SizeOf(x, 1));
+  const Binding kept = Runs(b, starts, lengths, total);
+  return {Take(b, MergeAxes(b, x, 0, 2), kept.data, 0), kept.offsets};
 }
 
 Packing::Packing(Builder& b, Value* offsets, Size rows, bool reverse) {

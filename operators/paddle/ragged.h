@@ -20,6 +20,10 @@ void SetRows(OpContext& c, std::string_view slot, const Binding& rows);
 Expr SliceRows(Builder& b, Value* x, Size start, Size end);
 // All the elements of an integer tensor, as an int64 vector.
 Expr AsIndices(Builder& b, Value* x);
+// A vector as a matrix of one column.
+Expr AsColumn(Builder& b, Value* x);
+// The rows of `x` at `positions`, and `filler` wherever a position is not `inside`.
+Value* TakeOrFill(Builder& b, Value* x, Expr positions, Expr inside, Value* filler);
 // `values` themselves; but the step fails, with `what` as their name, unless each is in [0, end).
 Expr Below(Builder& b, Value* values, Size end, const std::string& what);
 
@@ -37,6 +41,12 @@ Value* ByLength(Builder& b, Value* offsets);
 Binding Runs(Builder& b, Value* starts, Value* lengths, std::optional<Size> total = std::nullopt);
 // The items of `x` at the positions `which`: sequences if it has LoD, and otherwise rows.
 Binding TakeItems(Builder& b, const Binding& x, Value* which);
+
+// [sequences, steps, ...]: the first `lengths` rows of each sequence, and then `filler`.
+Value* PadSequences(Builder& b, const Binding& x, Value* lengths, Size steps, Value* filler);
+// The reverse. The lengths must fit; for `total`, see Runs.
+Binding UnpadSequences(Builder& b, Value* x, Value* lengths,
+                       std::optional<Size> total = std::nullopt);
 
 // The rows of sequences in the order of a loop over time: every sequence's first, then the second
 // of those that have one, and so on. Within a step, the order is that of ByLength.

@@ -22,6 +22,7 @@ Rule FindRule(std::string_view type);
 
 // Each is in the file of its name.
 Rules ActivationRules();
+Rules AlignmentRules();
 Rules ControlRules();
 Rules CreationRules();
 Rules ElementwiseRules();

@@ -119,18 +119,6 @@ Expr ForEachRow(Builder& b, const Binding& x, Value* values) {
   return {b, Spread(b, values, x.offsets, b.SizeOf(x.data, 0))};
 }
 
-Expr AsColumn(Builder& b, Value* vector) {
-  return {b, Reshape(b, vector, {b.SizeOf(vector, 0), {1}})};
-}
-
-// The rows of `x` at `positions`, and `filler` wherever a position is not `inside`.
-Value* TakeOrFill(Builder& b, Value* x, Expr positions, Expr inside, Value* filler) {
-  Sizes row = b.ShapeOf(x);
-  const Size rows = std::exchange(row[0], {1});
-  Value* extended = Concat(b, {x, BroadcastTo(b, filler, row)}, 0);
-  return Take(b, extended, inside.Select(positions, SizeValue(b, rows)), 0);
-}
-
 // [rows, length, ...]: for each row, those of its sequence from `start` rows after it on.
 Value* Windows(Builder& b, const Binding& x, int64_t start, Size length, double filler) {
   Require(length.source != nullptr || length.number > 0, "a window cannot have ", length.number,
@@ -195,12 +183,9 @@ void SequencePad(OpContext& c) {
   } else {
     lengths = Below(b, lengths, {steps.number + 1}, "the lengths, which must not exceed maxlen");
   }
-  const Expr step(b, Positions(b, steps));
   Value* filler = c.In("PadValue").To(x.data->dtype());
   if (ProductOf(filler->shape()) == 1) filler = Reshape(b, filler, {});
-  Value* padded = TakeOrFill(b, x.data, AsColumn(b, StartsOf(b, x.offsets)) + step,
-                             step < AsColumn(b, lengths), filler);
-  SetRows(c, "Out", {padded});
+  SetRows(c, "Out", {PadSequences(b, x, lengths, steps, filler)});
   if (!c.OutputNames("Length").empty()) SetRows(c, "Length", {lengths});
 }
 
@@ -210,10 +195,8 @@ void SequenceUnpad(OpContext& c) {
   const Size count = b.SizeOf(x, 0);
   Value* lengths = Below(b, Reshape(b, AsIndices(b, c.In("Length")), {count}),
                          LinearSize(b, x, 1, 1, 1), "the lengths, which must fit the padded size");
-  const Binding kept =
-      Runs(b, Expr(b, Positions(b, count)) * SizeValue(b, b.SizeOf(x, 1)), lengths);
-  Value* rows = Take(b, MergeAxes(b, x, 0, 2), kept.data, 0);
-  SetRows(c, "Out", {x->rank() == 2 ? AsColumn(b, rows) : rows, kept.offsets});
+  const Binding rows = UnpadSequences(b, x, lengths);
+  SetRows(c, "Out", {x->rank() == 2 ? AsColumn(b, rows.data) : rows.data, rows.offsets});
 }
 
 void SequenceConcat(OpContext& c) {

@@ -7,6 +7,10 @@
 
 #include "framework/base/error.h"
 #include "framework/base/team.h"
+#include "operators/defs/collective.h"
+#include "operators/defs/lookup.h"
+#include "operators/defs/movement.h"
+#include "operators/defs/push.h"
 #include "paddle_lite_core/src/lookahead.h"
 #include "paddle_lite_core/src/process_group_impl.h"
 #include "paddle_lite_core/src/scope_impl.h"
@@ -52,6 +56,13 @@ void AppendFeeds(const std::vector<std::string>& names, const Batch& batch, bool
   }
 }
 
+template <bool on_servers>
+Activity ActivityOf(const Node& node) {
+  if (IsCollective(node) || node.Is(kPush) || node.Is(kEndPush) || (on_servers && node.Is(kPull)))
+    return Activity::kCommunication;
+  return node.Is(kCopy) ? Activity::kCopy : Activity::kCompute;
+}
+
 // Regroups the values by fetch.
 std::vector<std::vector<Tensor>> ByFetch(Fetched& fetched) {
   std::vector<std::vector<Tensor>> values(fetched[0].size());
@@ -77,7 +88,19 @@ struct Executor::Impl {
         shards(count),
         lookahead(count),
         batches(count),
-        fetched(count) {}
+        fetched(count) {
+    replicas.controls().activity_of = worker ? ActivityOf<true> : ActivityOf<false>;
+  }
+
+  // What SetProfiler was given last.
+  const std::shared_ptr<Profiler>& CurrentProfiler() {
+    if (has_new_profiler) {
+      const std::lock_guard lock(profiler_mutex);
+      replicas.controls().profiler = new_profiler;
+      has_new_profiler = false;
+    }
+    return replicas.controls().profiler;
+  }
 
   // Calls `job`. If it throws on one rank, it does on all.
   template <typename Job>
@@ -93,6 +116,8 @@ struct Executor::Impl {
   void RunStep(const Program& program, Scope& scope, std::span<const std::span<const Feed>> feeds,
                std::span<const std::string> fetch, const std::stop_token& stop,
                const Origin& origin = {}, bool wants_fetches = true) {
+    const std::shared_ptr<Profiler> profiler = CurrentProfiler();
+    const ProfiledSpan span(profiler.get(), {Activity::kStep, "step"});
     if (replicas.is_disconnected()) {
       cache.Clear();
       replicas.Reconnect();
@@ -152,6 +177,7 @@ struct Executor::Impl {
   }
 
   bool Take(Reader& reader, Batch& batch, size_t index, const std::stop_token& stop) {
+    reader.SetProfiler(CurrentProfiler());
     const bool has_batch =
         !stop.stop_possible() ? reader.Next(batch, poll) : reader.Next(batch, [&] {
           ThrowIfStopped(stop);
@@ -205,6 +231,9 @@ struct Executor::Impl {
   Poll poll;
   bool joins;
   std::atomic<bool> checks_nan_inf;
+  std::mutex profiler_mutex;
+  std::shared_ptr<Profiler> new_profiler;
+  std::atomic<bool> has_new_profiler = false;
   std::recursive_mutex turn;                // A callback may use the executor that called it.
   std::shared_ptr<ProcessGroup> processes;  // Null if there are no others.
   std::shared_ptr<Worker> worker;
@@ -267,6 +296,20 @@ int64_t Executor::RunPass(const Program& program, Scope& scope, Reader reader,
 PlanReport Executor::Report() const {
   const std::lock_guard lock(impl_->turn);
   return impl_->cache.Report();
+}
+
+std::string Executor::GraphAsJson(const Program& program, ListView<std::string> feeds,
+                                  ListView<std::string> fetch, GraphStage stage) try {
+  const std::lock_guard lock(impl_->turn);
+  return impl_->cache.GraphAsJson(program.data(), feeds, fetch, stage);
+} catch (const std::bad_alloc&) {
+  RethrowAt({});
+}
+
+void Executor::SetProfiler(std::shared_ptr<Profiler> profiler) {
+  const std::lock_guard lock(impl_->profiler_mutex);
+  impl_->new_profiler = std::move(profiler);
+  impl_->has_new_profiler = true;
 }
 
 void Executor::SetCheckNanInf(bool check) { impl_->checks_nan_inf = check; }

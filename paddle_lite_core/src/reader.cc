@@ -10,6 +10,7 @@
 #include "framework/reader/batch_source.h"
 #include "framework/reader/channel.h"
 #include "framework/reader/double_buffer.h"
+#include "paddle_lite_core/profiler.h"
 
 namespace plc {
 namespace {
@@ -89,6 +90,7 @@ struct Reader::Impl {
   // Only the thread that reads uses these.
   std::deque<std::shared_ptr<Batch>> ahead;  // Taken from the source by Peek.
   std::shared_ptr<const Batch> last_peeked;
+  std::shared_ptr<Profiler> profiler;
   std::vector<Batch> spent;  // Memory for Peek to hand back to the source.
 };
 
@@ -119,6 +121,7 @@ bool Reader::Next(Batch& batch, const Poll& poll) {
     ++impl_->taken;
     return true;
   }
+  const ProfiledSpan span(impl_->profiler.get(), {Activity::kWaiting, "wait for input"});
   // If the reader was closed meanwhile, the batch may have been cut short.
   if (!source || !source->Next(batch, poll) || !impl_->Source()) return false;
   ++impl_->taken;
@@ -167,7 +170,15 @@ void Reader::DoubleBuffer() {
   const std::lock_guard lock(impl_->mutex);
   if (!impl_->source || impl_->double_buffered) return;
   impl_->source = DoubleBuffered(impl_->source);
+  impl_->source->SetProfiler(impl_->profiler);
   impl_->double_buffered = true;
+}
+
+void Reader::SetProfiler(const std::shared_ptr<Profiler>& profiler) {
+  if (profiler == impl_->profiler) return;
+  const std::lock_guard lock(impl_->mutex);
+  impl_->profiler = profiler;
+  if (impl_->source) impl_->source->SetProfiler(profiler);
 }
 
 void Reader::Close() {

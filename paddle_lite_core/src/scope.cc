@@ -1,5 +1,6 @@
 #include "paddle_lite_core/scope.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -106,6 +107,21 @@ TableStats Scope::StatsOf(std::string_view table) const {
   if (state.remote) return state.remote->client().StatsOf(state.remote->name());
   const SparseTable& found = *state.table;
   return {found.spec().width, found.rows(), found.waiting(), found.bytes()};
+}
+
+Tensor Scope::IdsOf(std::string_view table) const {
+  const StateStore::ReadLock lock(store());
+  const State& state = TableIn(store(), table);
+  if (state.remote) Fail(ErrorCode::kUnsupported, "the ids of '", table, "' are on servers");
+  Tensor ids(DType::kInt64, {state.table->rows()});
+  auto next = ids.values<int64_t>().begin();
+  state.table->Export([&](std::span<const TableRecord> records) {
+    for (const TableRecord& record : records) {
+      if (record.row != nullptr) *next++ = record.id;
+    }
+  });
+  std::ranges::sort(ids.values<int64_t>());
+  return ids;
 }
 
 Tensor Scope::RowsOf(std::string_view table, std::span<const int64_t> ids) const {

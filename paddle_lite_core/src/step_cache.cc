@@ -6,6 +6,7 @@
 #include "framework/runtime/server_link.h"
 #include "paddle_lite_core/src/compile.h"
 #include "paddle_lite_core/src/dense_tables.h"
+#include "paddle_lite_core/src/graph_json.h"
 
 namespace plc {
 namespace {
@@ -43,6 +44,7 @@ StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Fe
     return !entry.version.owner_before(program.version()) &&
            !program.version().owner_before(entry.version) &&
            entry.signature.from_reader == from_reader && entry.signature.finds_nans == finds_nans &&
+           entry.may_record == replicas_.records() &&
            std::ranges::equal(entry.signature.fetches, fetch) &&
            std::ranges::equal(entry.signature.feeds, feeds, Matches);
   });
@@ -51,6 +53,7 @@ StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Fe
     return entries_.front();
   }
 
+  const ProfiledSpan span(replicas_.controls().profiler.get(), {Activity::kCompiling, "compile"});
   if (servers_ != nullptr) servers_->RequireExchanged(TrainedParameters(program));
   Signature signature{
       {}, {fetch.begin(), fetch.end()}, from_reader, replicas_.are_shards(), finds_nans};
@@ -79,6 +82,23 @@ StepCache::Entry& StepCache::Find(const ProgramData& program, std::span<const Fe
   ++compilations_;
   entries_.splice(entries_.begin(), made);
   return entry;
+}
+
+std::string StepCache::GraphAsJson(const ProgramData& program, std::span<const std::string> feeds,
+                                   std::span<const std::string> fetch, GraphStage stage) {
+  Signature signature{.fetches = {fetch.begin(), fetch.end()}, .sharded = replicas_.are_shards()};
+  std::vector<std::string> names(feeds.begin(), feeds.end());
+  const std::optional<ReadOp> read = FindReadOp(program);
+  if (read && std::ranges::count(names, read->names->front()) == 0)
+    names.insert(names.begin(), read->names->begin(), read->names->end());
+  for (const std::string& name : names) {
+    if (const VarSpec* var = program.FindVar(0, name))
+      signature.feeds.push_back({name, var->dtype, var->shape.rank(), var->lod_level > 0});
+  }
+  if (stage == GraphStage::kLowered) return ToJson(Lower(program, signature));
+  return ToJson(Compile(program, signature, options_, replicas_[0], replicas_.combines(),
+                        PlaceOfTables(servers_))
+                    ->module);
 }
 
 PlanReport StepCache::Report() const {

@@ -25,10 +25,12 @@ class StepCache {
           Replicas& replicas, ServerLink* servers)
         : version(std::move(version)),
           signature(std::move(signature)),
-          step(std::move(plan), replicas, servers) {}
+          step(std::move(plan), replicas, servers),
+          may_record(replicas.records()) {}
     std::weak_ptr<const int> version;  // Of the program.
     Signature signature;
     Step step;
+    bool may_record;
     // By feed.
     std::vector<std::string> names = {};
     std::vector<bool> batched = {};       // Has a row for each sample, and is used.
@@ -46,6 +48,10 @@ class StepCache {
               std::span<const std::string> fetch, bool from_reader);
 
   void Clear() { entries_.clear(); }
+
+  // See Executor::GraphAsJson. It caches nothing.
+  std::string GraphAsJson(const ProgramData& program, std::span<const std::string> feeds,
+                          std::span<const std::string> fetch, GraphStage stage);
 
   // Of the entry that was found last.
   PlanReport Report() const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "paddle_lite_core/process_group.h"
+#include "paddle_lite_core/profiler.h"
 #include "paddle_lite_core/worker.h"
 #include "python/bindings/bindings.h"
 
@@ -111,6 +112,19 @@ py::list RunReplicas(ParallelExecutor& executor, const Program& program, Scope& 
   return values;
 }
 
+py::bytes GraphAsJson(Executor& executor, const Program& program, py::handle feeds,
+                      py::handle fetch, bool optimized) {
+  const std::vector<std::string> fed = FetchNames(feeds);
+  const std::vector<std::string> fetched = FetchNames(fetch);
+  std::string json;
+  {
+    const py::gil_scoped_release released;
+    json = executor.GraphAsJson(program, fed, fetched,
+                                optimized ? GraphStage::kOptimized : GraphStage::kLowered);
+  }
+  return json;
+}
+
 // On GPUs it waits for the other ranks.
 template <typename T, typename... Replicas>
 std::unique_ptr<T> Make(Replicas... replicas, const ExecutorOptions& options) {
@@ -203,6 +217,8 @@ void BindExecutor(py::module_& module) {
       .def(py::init(&Make<Executor>))
       .def("run", &Run)
       .def("set_check_nan_inf", &Executor::SetCheckNanInf)
+      .def("set_profiler", &Executor::SetProfiler)
+      .def("graph_as_json", &GraphAsJson)
       .def("report", &Executor::Report, ReleaseGil());
   py::class_<ParallelExecutor, Executor>(module, "ParallelExecutor")
       .def(py::init(&Make<ParallelExecutor, int>))

@@ -9,6 +9,7 @@ void BindScope(py::module_& module);
 void BindDevices(py::module_& module);
 void BindProcessGroup(py::module_& module);
 void BindServer(py::module_& module);
+void BindProfiler(py::module_& module);
 void BindExecutor(py::module_& module);
 void BindTraining(py::module_& module);
 void BindReader(py::module_& module);
@@ -26,6 +27,7 @@ PYBIND11_MODULE(_core, module) {
   plc::python::BindDevices(module);
   plc::python::BindProcessGroup(module);
   plc::python::BindServer(module);
+  plc::python::BindProfiler(module);
   plc::python::BindExecutor(module);
   plc::python::BindTraining(module);
   plc::python::BindReader(module);

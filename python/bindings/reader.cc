@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "paddle_lite_core/corpus.h"
 #include "paddle_lite_core/dataset.h"
 #include "paddle_lite_core/executor.h"
 #include "paddle_lite_core/process_group.h"
@@ -79,6 +80,29 @@ void BindDataset(py::module_& module) {
       .def("samples_in_memory", &Dataset::samples_in_memory);
 }
 
+void BindCorpus(py::module_& module) {
+  using Options = CorpusReadOptions;
+  py::class_<Options>(module, "CorpusReadOptions")
+      .def(py::init<>())
+      .def_readwrite("source", &Options::source)
+      .def_readwrite("target", &Options::target)
+      .def_readwrite("label", &Options::label)
+      .def_readwrite("batch_tokens", &Options::batch_tokens)
+      .def_readwrite("max_length", &Options::max_length)
+      .def_readwrite("reverse", &Options::reverse)
+      .def_readwrite("window", &Options::window)
+      .def_readwrite("shuffle", &Options::shuffle)
+      .def_readwrite("seed", &Options::seed)
+      .def_readwrite("epoch", &Options::epoch)
+      .def_readwrite("rank", &Options::rank)
+      .def_readwrite("ranks", &Options::ranks);
+  py::class_<Corpus>(module, "Corpus")
+      .def(py::init<std::string>())
+      .def("pairs", &Corpus::pairs)
+      .def("vocabulary_size", &Corpus::vocabulary_size)
+      .def("read", &Corpus::Read);
+}
+
 }  // namespace
 
 void BindReader(py::module_& module) {
@@ -111,6 +135,7 @@ void BindReader(py::module_& module) {
       .def("double_buffer", &Reader::DoubleBuffer)
       .def("close", &Reader::Close, ReleaseGil());
   BindDataset(module);
+  BindCorpus(module);
   module.def("run_pass", &RunPass);
   module.def("set_reader", &Scope::SetReader, ReleaseGil());
   module.def("erase_reader", &Scope::EraseReader, ReleaseGil());

@@ -48,6 +48,7 @@ void BindScope(py::module_& module) {
       .def("get_array", &GetArray)
       .def("erase", &Scope::Erase, ReleaseGil())
       .def("stats_of", &Scope::StatsOf, ReleaseGil())
+      .def("ids_of", &Scope::IdsOf, ReleaseGil())
       .def("rows_of", &RowsOf)
       .def("seed", &Scope::Seed, ReleaseGil());
 }

@@ -19,6 +19,7 @@ constexpr Target kTargets[] = {
     {"tables", ReadTableFile, TableSeeds},
     {"checkpoints", ReadCheckpoints, CheckpointSeeds},
     {"slots", ReadSlotText, SlotSeeds},
+    {"records", ReadRecords, RecordSeeds},
     {"requests", ServeRequests, RequestSeeds},
 };
 

@@ -64,6 +64,9 @@ Inputs CheckpointSeeds();
 void ReadSlotText(std::string_view input);
 Inputs SlotSeeds();
 
+void ReadRecords(std::string_view input);
+Inputs RecordSeeds();
+
 void ServeRequests(std::string_view input);
 Inputs RequestSeeds();
 

@@ -123,6 +123,10 @@ void AddReductions(std::vector<OpCase>& cases) {
 }
 
 void AddSequences(std::vector<OpCase>& cases) {
+  const std::vector<CaseInput> chain = {
+      {"Emission", {-1, 3}, kSequences}, {"Transition", {5, 3}}, {"Label", {-1, 1}, kIndex}};
+  cases.push_back({"linear_chain_crf", chain, {}, "LogLikelihood"});
+  cases.push_back({"crf_decoding", chain, {}, "ViterbiPath"});
   for (const Text kind : {"SUM", "AVERAGE", "SQRT", "MAX", "MIN", "FIRST", "LAST"}) {
     cases.push_back({"sequence_pool", {{"X", {-1, 9}, kSequences}}, {{"pooltype", kind}}});
   }

@@ -64,13 +64,21 @@ TEST_P(EachOp, GradientsMatchFiniteDifferences) {
 }
 
 TEST_P(EachOp, SecondDerivativesMatchFiniteDifferencesOrAreRefused) {
-  const std::set<std::string> first_order_only = {"lookup_table",  "lookup_table_v2",
-                                                  "sequence_pool", "sequence_expand",
-                                                  "layer_norm",    "batch_norm",
-                                                  "pool2d",        "group_norm",
-                                                  "instance_norm", "lrn",
-                                                  "pool3d",        "rnn",
-                                                  "gru",           "lstm"};
+  const std::set<std::string> first_order_only = {"lookup_table",
+                                                  "lookup_table_v2",
+                                                  "sequence_pool",
+                                                  "sequence_expand",
+                                                  "layer_norm",
+                                                  "batch_norm",
+                                                  "pool2d",
+                                                  "group_norm",
+                                                  "instance_norm",
+                                                  "lrn",
+                                                  "pool3d",
+                                                  "rnn",
+                                                  "gru",
+                                                  "lstm",
+                                                  "linear_chain_crf"};
   CaseProgram program(op_, DType::kFloat64, 2);
   program.Differentiate();
   program.Differentiate();

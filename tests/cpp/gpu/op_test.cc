@@ -96,8 +96,10 @@ TEST_P(EachOp, AReplayedGraphSeesNewFeeds) {
   }
   // The host waits for a size that depends on data, so such a step cannot be captured.
   const std::set<std::string> sized_by_data = {
-      "segment_pool", "masked_select", "where_index",  "unique", "unique_consecutive",
-      "range",        "linspace",      "sequence_pad", "gru",    "lstm"};
+      "segment_pool", "masked_select",      "where_index",
+      "unique",       "unique_consecutive", "range",
+      "linspace",     "sequence_pad",       "gru",
+      "lstm",         "linear_chain_crf",   "crf_decoding"};
   const bool waits = sized_by_data.contains(op_.type) ||
                      (op_.type == "rnn" && op_.inputs[0].shape[0] < 0) ||
                      (op_.type == "sequence_expand" && op_.inputs[0].kind == CaseInput::kSequences);

@@ -13,7 +13,7 @@ readonly BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-venv python3-dev l
   protobuf-compiler libhwy-dev libeigen3-dev libdnnl-dev zlib1g-dev nlohmann-json3-dev
   libopenmpi-dev libpmix-dev openmpi-bin libgrpc-dev)
 readonly TEST_PACKAGES=(iproute2 libgtest-dev libgmock-dev libgoogle-glog-dev libbenchmark-dev
-  libcpp-httplib-dev openssl pkgconf dataset-fashion-mnist)
+  libcpp-httplib-dev openssl pkgconf dataset-fashion-mnist graphviz)
 readonly PYTHON_BUILD_TOOLS=("scikit-build-core>=1.2" "pybind11>=2.13")
 readonly LINT_PACKAGES=(clang-format clang-tidy-22 git)
 
@@ -129,5 +129,5 @@ install_for_development() {
     install_cuda
     defines+=(PLC_CUDA_REQUIRED=ON CMAKE_CUDA_COMPILER="$NVCC")
   fi
-  install_project demo,dev "${defines[@]/#/--config-settings=cmake.define.}"
+  install_project corpus,demo,dev,onnx "${defines[@]/#/--config-settings=cmake.define.}"
 }

@@ -13,6 +13,7 @@ from paddle_lite_core._core import LoDTensor, __version__
 
 if TYPE_CHECKING:
     from paddle_lite_core import (
+        corpus,
         device,
         distributed,
         errors,
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
         linalg,
         metric,
         nn,
+        onnx,
         optimizer,
         profiler,
         reader,
         regularizer,
         static,
+        text,
         utils,
         version,
     )
@@ -143,6 +146,7 @@ __all__ = [
     "clip",
     "clone",
     "concat",
+    "corpus",
     "cos",
     "cos_",
     "cosh",
@@ -330,6 +334,7 @@ __all__ = [
     "numel",
     "ones",
     "ones_like",
+    "onnx",
     "optimizer",
     "outer",
     "pow",
@@ -405,6 +410,7 @@ __all__ = [
     "tanh",
     "tanh_",
     "tensordot",
+    "text",
     "tile",
     "to_tensor",
     "topk",

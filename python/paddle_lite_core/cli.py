@@ -9,8 +9,10 @@ from pathlib import Path
 
 from paddle_lite_core import _core, doctor, model_summary
 from paddle_lite_core.as_paddle import install_as_paddle
+from paddle_lite_core.corpus import command as corpus
 from paddle_lite_core.distributed.launch import command as launch
-from paddle_lite_core.errors import Error, InvalidArgumentError, NotFoundError
+from paddle_lite_core.errors import Error, InvalidArgumentError
+from paddle_lite_core.extras import needs_extra
 from paddle_lite_core.framework.places import Place, cpu_places, cuda_places
 
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
@@ -59,6 +61,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     inspect.add_argument("model", metavar="MODEL", help="its prefix, program file or folder")
     inspect.set_defaults(run=lambda given: model_summary.inspect(given.model))
+    _declare_graph(
+        commands.add_parser(
+            "graph",
+            help="draw a model before and after the passes",
+            description="Draws a model's layers with their ops, and beside them with the kernels "
+            "that a step runs. An SVG needs Graphviz.",
+        )
+    )
+    export = commands.add_parser("export", help="convert an inference model to ONNX")
+    export.add_argument("model", metavar="MODEL", help="its prefix, program file or folder")
+    export.add_argument("--out", metavar="FILE.onnx", type=Path, required=True)
+    export.set_defaults(run=_export)
+    corpus.declare(
+        commands.add_parser(
+            "corpus",
+            help="prepare parallel text for training a translator",
+            description="Learns a subword vocabulary from parallel text, and writes the pairs as "
+            "shuffled record files, in bounded memory. The text is UTF-8, plain or gzip.",
+        )
+    )
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Users' text is printed, and may not fit the terminal's encoding.
@@ -88,6 +110,30 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InvalidArgumentError("name a script: plc run SCRIPT [ARGUMENT ...]")
     install_as_paddle()
     os.execv(sys.executable, [sys.executable, "-m" if arguments.m else "--", *words])
+
+
+def _declare_graph(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="its prefix, program file or folder")
+    parser.add_argument("--out", metavar="FILE", required=True, help="ends in .svg or .dot")
+    parser.add_argument(
+        "--replicas", metavar="N", type=int, default=1, help="compile it for so many (default: 1)"
+    )
+    parser.set_defaults(run=_graph)
+
+
+def _graph(arguments: argparse.Namespace) -> None:
+    from paddle_lite_core.drawing import draw
+
+    replicas = len(_places("cpu", arguments.replicas))
+    program, feeds, fetches = _core.read_model(os.fsencode(arguments.model))
+    engine = _core.ParallelExecutor(replicas, _core.ExecutorOptions())
+    draw(program, engine, arguments.out, feeds, fetches)
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from paddle_lite_core.onnx import export_saved
+
+    export_saved(arguments.model, arguments.out)
 
 
 def _declare_demo(parser: argparse.ArgumentParser) -> None:
@@ -135,16 +181,12 @@ def _demo(arguments: argparse.Namespace) -> None:
     if arguments.data is None and (arguments.label or arguments.positive):
         raise InvalidArgumentError("--label and --positive are for a CSV file; none was given")
     places = _places(arguments.device, arguments.replicas)
-    try:
+    with needs_extra("demo", "the demo"):
         from paddle_lite_core.demo import examples, slot_files, train
 
         if arguments.data is None:
             data = examples.inst_eval()
         else:
             data = examples.from_csv(arguments.data, arguments.label, arguments.positive)
-    except ModuleNotFoundError as error:
-        raise NotFoundError(
-            f"the demo needs {error.name}: pip install 'paddle_lite_core[demo]'"
-        ) from error
     files = slot_files.write(data, arguments.out)
     train.run(files, arguments.out, arguments.epochs, places, arguments.bfloat16)

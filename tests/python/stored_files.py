@@ -15,6 +15,7 @@ from worker_jobs import Job
 
 # Stored results depend on all of this, so none of it may change.
 SAMPLES = [(i % 7, i % 4) for i in range(10)]
+PAIRS = [("一", "one"), ("一二", "one two"), ("一二三", "one two three")]
 EVERY_ID = {"ids": np.arange(10)[:, None], "word": np.arange(10)[:, None] % 4}
 
 
@@ -61,7 +62,14 @@ def rest_of(reader, batches):
     }
 
 
+def write_corpus(folder):
+    (folder / "pairs").write_text("".join(f"{source}\t{target}\n" for source, target in PAIRS))
+    paddle.corpus.prepare(folder / "pairs", out=folder / "corpus", vocabulary_size=300)
+    (folder / "pairs").unlink()
+
+
 def write(folder):
+    write_corpus(folder)
     variables, out, schedule = model()
     main, exe = static.default_main_program(), static.Executor()
     exe.run(static.default_startup_program())

@@ -135,8 +135,8 @@ def test_composed_readers_must_be_equally_long():
 
 
 def test_a_layer_that_we_lack_is_named():
-    with pytest.raises(AttributeError, match=r"paddle\.fluid\.layers\.linear_chain_crf is not"):
-        _ = layers.linear_chain_crf
+    with pytest.raises(AttributeError, match=r"paddle\.fluid\.layers\.roi_align is not"):
+        _ = layers.roi_align
 
 
 def test_forked_readers_take_turns():
@@ -214,11 +214,6 @@ def test_a_version_of_either_paddle_will_do():
     fluid.require_version("2.0.0")
     with pytest.raises(NotImplementedError, match=r"1\.2\.0 to 1\.5\.0"):
         fluid.require_version("1.2.0", "1.5.0")
-
-
-def test_a_profile_is_not_taken_silently():
-    with pytest.warns(UserWarning, match="no profile"), fluid.profiler.profiler("All"):
-        fluid.profiler.reset_profiler()
 
 
 def test_mixed_precision_trains():

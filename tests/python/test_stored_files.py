@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from paddle_lite_core import _core, static
-from stored_files import EVERY_ID, model, readers, rest_of, two_steps
+from paddle_lite_core import _core, corpus, static
+from stored_files import EVERY_ID, PAIRS, model, readers, rest_of, two_steps
 
 STORED = Path(__file__).resolve().parents[1] / "stored"
 
@@ -28,6 +28,13 @@ def assert_trains_on(program, out, wanted):
 
 def test_the_first_release_is_among_them():
     assert (STORED / "0.1/expected.json").exists()
+
+
+def test_a_corpus(stored):
+    [feed] = corpus.CorpusDataset(stored / "corpus", ["source", "target", "label"])
+    decode = corpus.Vocabulary.load(stored / "corpus").decode
+    sides = (decode(np.array(feed[name])) for name in ("source", "label"))
+    assert sorted(zip(*sides, strict=True)) == PAIRS
 
 
 def test_an_inference_model_with_a_table(stored):

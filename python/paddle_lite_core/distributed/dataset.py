@@ -1,5 +1,6 @@
 """Datasets of slot files, for `Executor.train_from_dataset`."""
 
+import abc
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,14 +16,59 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 
-class DatasetBase:
+class Passes(abc.ABC):
+    """Data that a C++ reader makes passes over, which a checkpoint can resume."""
+
+    def __init__(self) -> None:
+        self._reader: _core.Reader | None = None  # Of the pass that is under way.
+        self._saved: State | None = None  # The pass that the next one resumes.
+
+    @abc.abstractmethod
+    def open(self, threads: int = 0) -> _core.Reader:
+        """Starts a pass."""
+
+    @contextlib.contextmanager
+    def reading(self, threads: int = 0) -> Iterator[_core.Reader]:
+        """A pass that `state_dict` follows, and that starts where `set_state_dict` said."""
+        if self._saved is not None:
+            self._set_shuffling(self._saved["shuffling"])
+        with contextlib.closing(self.open(threads)) as reader:
+            if self._saved is not None:
+                reader.seek(*self._saved["position"])
+            outer, self._reader, self._saved = self._reader, reader, None
+            try:
+                yield reader
+            finally:
+                self._reader = outer
+
+    def state_dict(self) -> State:
+        """The shuffles so far and how far the pass has come, for a `static.Checkpointer`."""
+        position = None if self._reader is None else self._reader.position()
+        return self._saved or {"shuffling": self._shuffling(), "position": position}
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """If `state_dict` was taken in a pass, the next pass is the rest of that one.
+
+        It has that pass's order, even if `local_shuffle` is called again before it.
+        """
+        self._set_shuffling(state_dict["shuffling"])
+        self._saved = None if state_dict["position"] is None else dict(state_dict)
+
+    def _shuffling(self) -> State:
+        return {}
+
+    def _set_shuffling(self, shuffling: State) -> None:
+        """Takes back what `_shuffling` gave."""
+        return
+
+
+class DatasetBase(Passes):
     """Slot files, and how they are batched. Reading and parsing are done in C++."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.filelist: list[str] = []
         self._has_list = False
-        self._reader: _core.Reader | None = None  # Of the pass that is under way.
-        self._saved: State | None = None  # The pass that the next one resumes.
         self.init()
 
     def init(
@@ -73,39 +119,6 @@ class DatasetBase:
     def open(self, threads: int = 0) -> _core.Reader:
         """Starts a pass. `threads`, unless it is 0, stands in for `thread_num`."""
         return self._on_disk(threads).read(self._batch_size)
-
-    @contextlib.contextmanager
-    def reading(self, threads: int = 0) -> Iterator[_core.Reader]:
-        """A pass that `state_dict` follows, and that starts where `set_state_dict` said."""
-        if self._saved is not None:
-            self._set_shuffling(self._saved["shuffling"])
-        with contextlib.closing(self.open(threads)) as reader:
-            if self._saved is not None:
-                reader.seek(*self._saved["position"])
-            outer, self._reader, self._saved = self._reader, reader, None
-            try:
-                yield reader
-            finally:
-                self._reader = outer
-
-    def state_dict(self) -> State:
-        """The shuffles so far and how far the pass has come, for a `static.Checkpointer`."""
-        position = None if self._reader is None else self._reader.position()
-        return self._saved or {"shuffling": self._shuffling(), "position": position}
-
-    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """If `state_dict` was taken in a pass, the next pass is the rest of that one.
-
-        It has that pass's order, even if `local_shuffle` is called again before it.
-        """
-        self._set_shuffling(state_dict["shuffling"])
-        self._saved = None if state_dict["position"] is None else dict(state_dict)
-
-    def _shuffling(self) -> State:
-        return {}
-
-    def _set_shuffling(self, shuffling: State) -> None:
-        """Only samples in memory are shuffled."""
 
     def _set_use_ps_gpu(self, use_ps_gpu: bool) -> None:
         refuse_options(type(self).__name__, use_ps_gpu=bool(use_ps_gpu))

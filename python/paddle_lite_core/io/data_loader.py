@@ -8,6 +8,7 @@ import numpy as np
 
 from paddle_lite_core._core import LoDTensor
 from paddle_lite_core.errors import InvalidArgumentError
+from paddle_lite_core.framework import profiling
 from paddle_lite_core.framework.places import Places, count_data_places
 from paddle_lite_core.framework.resuming import State, Stateful
 from paddle_lite_core.framework.variable import Variable, names_of
@@ -112,7 +113,7 @@ class DataLoader:
             if self.use_buffer_reader:
                 ahead = read_ahead(batches, self.prefetch_factor)
                 batches = cleanup.enter_context(contextlib.closing(ahead))
-            for step in collate.groups(batches, self._places, self.drop_last):
+            for step in collate.groups(profiling.waits(batches), self._places, self.drop_last):
                 taken += len(step)
                 while len(step) < self._places:
                     step.append(_map_arrays(collate.emptied, step[0]))

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from paddle_lite_core import _core
 from paddle_lite_core.errors import InvalidArgumentError
+from paddle_lite_core.framework import profiling
 from paddle_lite_core.framework.places import Places, count_data_places
 from paddle_lite_core.framework.resuming import State
 from paddle_lite_core.framework.scope import global_scope
@@ -158,7 +159,7 @@ class GeneratorLoader:
         with producer as reader, self._position.running(this, lambda: reader.position()[0]):
             if self._use_double_buffer:
                 reader.double_buffer()
-            batches = iter(reader.next, None)
+            batches = profiling.waits(iter(reader.next, None))
             for step in collate.groups(batches, self._places, self._drop_last):
                 while len(step) < self._places:
                     step.append([collate.emptied(tensor) for tensor in step[0]])

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from paddle_lite_core import _core
 from paddle_lite_core.errors import InvalidArgumentError, UnsupportedError
+from paddle_lite_core.framework import profiling
 from paddle_lite_core.framework.flags import follow_flags
 from paddle_lite_core.framework.places import (
     CUDAPlace,
@@ -57,9 +59,16 @@ def make_engine(
         job(options)
     if options.threads:
         options.threads = max(options.threads // len(places), 1)
-    return follow_flags(
-        _core.ParallelExecutor(len(places), options) if parallel else _core.Executor(options)
-    )
+    engine = _core.ParallelExecutor(len(places), options) if parallel else _core.Executor(options)
+    return follow_flags(profiling.follow(engine))
+
+
+def draw_if_asked(build: BuildStrategy, program: Program, engine: _core.Executor) -> None:
+    """Honours `debug_graphviz_path`."""
+    if path := os.fspath(build.debug_graphviz_path or ""):
+        from paddle_lite_core.drawing import draw
+
+        draw(program.desc, engine, path if path.endswith((".svg", ".dot")) else f"{path}.svg")
 
 
 def share_batch_norms(program: Program) -> None:
@@ -127,9 +136,11 @@ class CompiledProgram:
         if engine is None:
             if (self._build or build).sync_batch_norm:
                 share_batch_norms(self._program)
-            engine = self._engines[place, job] = make_engine(
+            engine = make_engine(
                 self._places_for(place), self._build or build, self._execution, self._parallel, job
             )
+            draw_if_asked(self._build or build, self._program, engine)
+            self._engines[place, job] = engine
         self._scope = (self._shares and self._shares._scope) or scope
         return engine, self._program, self._scope
 

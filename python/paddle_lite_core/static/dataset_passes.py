@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddle_lite_core import _core
-from paddle_lite_core.distributed.dataset import DatasetBase
+from paddle_lite_core.distributed.dataset import Passes
 from paddle_lite_core.errors import InvalidArgumentError, refuse_options
 from paddle_lite_core.framework.program import Program
 from paddle_lite_core.framework.scope import Scope
@@ -31,7 +31,7 @@ class DatasetPasses(abc.ABC):
     def train_from_dataset(
         self,
         program: Program | CompiledProgram | None = None,
-        dataset: DatasetBase | None = None,
+        dataset: Passes | None = None,
         scope: Scope | None = None,
         thread: int = 0,
         debug: bool = False,
@@ -56,7 +56,7 @@ class DatasetPasses(abc.ABC):
     def infer_from_dataset(
         self,
         program: Program | CompiledProgram | None = None,
-        dataset: DatasetBase | None = None,
+        dataset: Passes | None = None,
         scope: Scope | None = None,
         thread: int = 0,
         debug: bool = False,
@@ -79,16 +79,17 @@ def _run(
     engine: _core.Executor,
     desc: _core.Program,
     scope: Scope,
-    dataset: DatasetBase | None,
+    dataset: Passes | None,
     threads: int,
     debug: bool,
     fetch_list: Sequence[Variable | str] | None,
     period: int,
     report: OnFetch | None,
 ) -> None:
-    if not isinstance(dataset, DatasetBase):
+    if not isinstance(dataset, Passes):
         raise TypeError(
-            f"dataset must be a QueueDataset or InMemoryDataset, not {type(dataset).__name__}"
+            f"dataset must be a QueueDataset or InMemoryDataset, or a CorpusDataset, "
+            f"not {type(dataset).__name__}"
         )
     if period < 1:
         raise InvalidArgumentError(f"print_period must be 1 or more, not {period}")

@@ -14,6 +14,7 @@ from paddle_lite_core.static.compiler import (
     CompiledProgram,
     Job,
     check_trainers,
+    draw_if_asked,
     job_of,
     make_engine,
 )
@@ -57,6 +58,8 @@ class Executor(DatasetPasses):
             scope = global_scope()
         if isinstance(program, Program):
             engine = self._engine_for(job_of(program, for_test))
+            if not program.has_run:
+                draw_if_asked(self._build, program, engine)
         elif isinstance(program, CompiledProgram):
             engine, program, scope = program.bind(scope, self.place, self._build, for_test)
         else:

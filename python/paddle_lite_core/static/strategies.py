@@ -86,6 +86,9 @@ class BuildStrategy(_Options):
     # Whether a step with fixed shapes is replayed as a CUDA graph. None: only on a single GPU.
     allow_cuda_graph_capture: bool | None = None
 
+    # A picture of the program is written there at its first run; see `plc graph`.
+    debug_graphviz_path = ""
+
     # These only tune Paddle's own speed, and have no effect here.
     reduce_strategy = ReduceStrategy.AllReduce
     bkcl_comm_num = 1
@@ -116,12 +119,7 @@ class BuildStrategy(_Options):
 
     async_mode = False
     is_distribution = False
-    debug_graphviz_path = ""
-    _refused: tuple[str, ...] = (
-        "async_mode",
-        "is_distribution",
-        "debug_graphviz_path",
-    )
+    _refused: tuple[str, ...] = ("async_mode", "is_distribution")
 
     @classmethod
     def reference(cls) -> "BuildStrategy":

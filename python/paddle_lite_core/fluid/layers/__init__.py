@@ -67,6 +67,12 @@ from paddle_lite_core.fluid.layers.activation import (
     tanh_shrink,
     thresholded_relu,
 )
+from paddle_lite_core.fluid.layers.alignment import (
+    crf_decoding,
+    ctc_greedy_decoder,
+    linear_chain_crf,
+    warpctc,
+)
 from paddle_lite_core.fluid.layers.cells import GRUCell, LSTMCell, RNNCell, rnn
 from paddle_lite_core.fluid.layers.control_flow import (
     IfElse,
@@ -250,6 +256,7 @@ from paddle_lite_core.nn.functional import (
     temporal_shift,
     unfold,
 )
+from paddle_lite_core.nn.functional.alignment import edit_distance
 from paddle_lite_core.static import create_global_var, create_parameter, py_func
 from paddle_lite_core.static.nn import (
     batch_norm,
@@ -340,9 +347,11 @@ __all__ = [
     "create_parameter",
     "create_py_reader_by_data",
     "create_tensor",
+    "crf_decoding",
     "crop",
     "crop_tensor",
     "cross_entropy",
+    "ctc_greedy_decoder",
     "cumsum",
     "data",
     "data_norm",
@@ -354,6 +363,7 @@ __all__ = [
     "dynamic_gru",
     "dynamic_lstm",
     "dynamic_lstmp",
+    "edit_distance",
     "elementwise_add",
     "elementwise_div",
     "elementwise_floordiv",
@@ -411,6 +421,7 @@ __all__ = [
     "leaky_relu",
     "less_equal",
     "less_than",
+    "linear_chain_crf",
     "linear_lr_warmup",
     "linspace",
     "lod_reset",
@@ -538,6 +549,7 @@ __all__ = [
     "uniform_random_batch_size_like",
     "unsqueeze",
     "unstack",
+    "warpctc",
     "where",
     "while_loop",
     "zeros",

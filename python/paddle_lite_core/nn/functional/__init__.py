@@ -37,6 +37,7 @@ from paddle_lite_core.nn.functional.activation import (
     thresholded_relu,
     thresholded_relu_,
 )
+from paddle_lite_core.nn.functional.alignment import ctc_loss
 from paddle_lite_core.nn.functional.classes import hsigmoid_loss
 from paddle_lite_core.nn.functional.dense import (
     alpha_dropout,
@@ -156,6 +157,7 @@ __all__ = [
     "cosine_embedding_loss",
     "cosine_similarity",
     "cross_entropy",
+    "ctc_loss",
     "dice_loss",
     "dropout",
     "dropout2d",

@@ -320,6 +320,13 @@ class BCELoss(_Calls, of=functional.binary_cross_entropy, inputs=2): ...
 class BCEWithLogitsLoss(_Calls, of=functional.binary_cross_entropy_with_logits, inputs=2): ...
 
 
+class CTCLoss(_Calls, of=functional.ctc_loss, options="blank reduction"):
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        if len(inputs) > 4:  # Here it comes before the function's options.
+            inputs, named["norm_by_times"] = inputs[:4], inputs[4]
+        return super().forward(*inputs, **named)
+
+
 class MSELoss(_Calls, of=functional.mse_loss, inputs=2): ...
 
 

@@ -111,6 +111,9 @@ L.dynamic_lstm(L.fc(steps, 8), 8, candidate_activation="identity")[0]
 L.dynamic_lstmp(L.fc(steps, 12), 12, 2)[0]
 L.dynamic_lstmp(L.fc(steps, 16), 16, 4, proj_activation="identity", h_0=x, c_0=y)[0]
 L.dynamic_gru(L.fc(steps, 9), 3)
+L.linear_chain_crf(L.fc(steps, 4), ids, "crf"), L.crf_decoding(L.fc(steps, 4), named("crf"))
+L.linear_chain_crf(cube, L.argmin(image[:, :, 0, :3], 1), "crf", L.reshape(lengths, [-1, 1]))
+L.warpctc(*spoken(), 2), L.warpctc(*spoken(), 2, True)
 L.dynamic_gru(L.fc(steps, 12), 4, None, False, True, "sigmoid", "relu", x, True)
 L.gru_unit(L.fc(x, 12), y, 12), L.gru_unit(L.fc(x, 12), y, 12, None, False)[0]
 L.lstm_unit(col, x, y, 0.5)
@@ -157,6 +160,12 @@ L.uniform_random([2], min=3.0, max=3.000001), L.gaussian_random([2], 3.0, 1e-7)
 L.dropout(x, 0.25, is_test=True), L.dropout(x, 0.25, True, None, None, "upscale_in_train")
 L.continuous_value_model(L.exp(x), L.slice(soft, [1], [0], [2]), False)
 L.group_norm(image, 2)
+L.linear_chain_crf(L.fc(steps, 4), ids, "c"), L.crf_decoding(L.fc(steps, 4), named("c"), ids)
+L.crf_decoding(cube, named("c", 6, 4), length=L.reshape(lengths, [-1, 1]))
+L.crf_decoding(cube, named("c", 6, 4), L.argmax(cube, 2), L.reshape(lengths, [-1, 1]))
+L.ctc_greedy_decoder(cube, 1, L.reshape(lengths, [-1, 1]), 7), L.ctc_greedy_decoder(steps, 0)
+L.edit_distance(L.ctc_greedy_decoder(steps, 5), ids), L.edit_distance(ids // 2, ids, False, [1])
+L.edit_distance(L.argmax(cube, 2), L.argmin(cube, 1), True, None, lengths, lengths + 1)
 L.gru_unit(L.fc(x, 12), y, 12, origin_mode=True), L.sequence_conv(steps, 2, 2, padding_start=1)
 L.dynamic_lstmp(L.fc(steps, 12), 12, 2, is_reverse=True, cell_clip=0.3, proj_clip=0.1)
 L.tensor_array_to_tensor(powers(x, 3), 0), L.array_length(powers(col, 4))
@@ -267,9 +276,21 @@ def _build(fluid, case, inputs):
     def w(rule):
         return layers.create_parameter([2, 3], "float32", default_initializer=rule)
 
+    def named(name, *shape):
+        """With a shape, it makes the parameter."""
+        if shape:
+            layers.create_parameter(list(shape), "float32", attr=fluid.ParamAttr(name))
+        return fluid.ParamAttr(name)
+
+    def spoken():
+        """Scores and labels with LoD, with three steps for each label."""
+        scores = layers.sequence_reshape(layers.fc(inputs["steps"], 9), 3)
+        return scores, layers.cast(inputs["ids"] // 2, "int32")
+
     names = {"fluid": fluid, "L": layers, "O": fluid.optimizer, "I": fluid.initializer, "np": np}
     names.update({model.__name__: functools.partial(model, fluid) for model in blocks.ALL})
     names.update(C=fluid.contrib.layers, train=train, count_to=count_to, w=w, two=two)
+    names.update(named=named, spoken=spoken)
     return layers.utils.flatten(eval(case, dict(inputs, **names)))
 
 

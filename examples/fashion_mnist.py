@@ -1,4 +1,4 @@
-"""Trains a small convolutional network on Fashion-MNIST, on every GPU or on CPU replicas.
+"""Trains a convolutional network on Fashion-MNIST, on every GPU or on CPU replicas.
 
 The data (Xiao, Rasul and Vollgraf, 2017; MIT licence) is Debian's package dataset-fashion-mnist.
 """
@@ -17,7 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import paddle_lite_core as paddle
+from image_models import MODELS
 from paddle_lite_core import nn, static
+from run_log import RunLog
 
 Bytes = NDArray[np.uint8]
 DATA = Path("/usr/share/datasets/fashion-mnist")
@@ -65,25 +67,16 @@ def load(folder: Path, part: str) -> tuple[Bytes, Bytes]:
     return images[:, None], labels[:, None]
 
 
-def classify(image: static.Variable) -> static.Variable:
-    """Images reach the device as bytes, and become floats there."""
-    layers = nn.Sequential(
-        *(nn.Conv2D(1, 16, 3, padding=1), nn.BatchNorm2D(16), nn.ReLU(), nn.MaxPool2D(2)),
-        *(nn.Conv2D(16, 32, 3, padding=1), nn.BatchNorm2D(32), nn.ReLU(), nn.MaxPool2D(2)),
-        *(nn.Flatten(), nn.Linear(32 * (SIDE // 4) ** 2, 64), nn.ReLU(), nn.Linear(64, CLASSES)),
-    )
-    logits: static.Variable = layers(image.astype("float32") / 255)
-    return logits
+def places_for(device: str, replicas: int | None) -> Sequence[paddle.CPUPlace | paddle.CUDAPlace]:
+    if device == "gpu":
+        return static.cuda_places(range(replicas) if replicas else None)
+    return static.cpu_places(replicas or 2)
 
 
-def train(args: argparse.Namespace) -> None:
+def train(args: argparse.Namespace, log: RunLog) -> None:
     images, labels = load(args.data, "train")
     test_images, test_labels = (array[: args.test_images] for array in load(args.data, "t10k"))
-    places: Sequence[paddle.CPUPlace | paddle.CUDAPlace]
-    if args.device == "gpu":
-        places = static.cuda_places(args.replicas and range(args.replicas))
-    else:
-        places = static.cpu_places(args.replicas or 2)
+    places = places_for(args.device, args.replicas)
     batches = len(images) // args.batch_size
     steps = min(batches // len(places), args.steps or batches)
     if steps == 0:
@@ -93,7 +86,9 @@ def train(args: argparse.Namespace) -> None:
     paddle.seed(0)
     image = static.data("image", [None, 1, SIDE, SIDE], "uint8")
     label = static.data("label", [None, 1], "int64")
-    logits = classify(image)
+    # Images reach the device as bytes, and become floats there.
+    features = MODELS[args.model](image.astype("float32") / 255)
+    logits = nn.Linear(features.shape[1], CLASSES)(features)
     evaluation = static.CompiledProgram(static.default_main_program().clone(for_test=True))
     evaluation.with_data_parallel(places=places)
     # The loader is part of the program, so the next batches are copied while a step runs.
@@ -119,6 +114,7 @@ def train(args: argparse.Namespace) -> None:
         loader.start()
         for step in range(1, steps + 1):
             [losses] = executor.run(training, fetch_list=[loss])
+            log.scalar("loss", losses.mean(), (epoch - 1) * steps + step)
             if step % args.print_period == 0:
                 print(f"  step {step}: loss {losses.mean():.6f}")
         loader.reset()
@@ -129,6 +125,12 @@ def train(args: argparse.Namespace) -> None:
         ]
         accuracy = np.mean(np.concatenate(guesses) == test_labels[:, 0])
         print(f"Epoch {epoch}: {seconds:.1f} s, test accuracy {accuracy:.4f}")
+        log.scalar("accuracy", float(accuracy), epoch * steps)
+        log.weights(static.default_main_program(), epoch * steps)
+    if args.logdir:
+        [rows] = executor.run(evaluation, {"image": test_images[:1000]}, [features])
+        log.embeddings("features", rows, [str(number) for number in test_labels[:1000, 0]])
+        static.save_inference_model(args.logdir / "model", [image], [logits], executor)
 
 
 def count(text: str) -> int:
@@ -140,6 +142,7 @@ def count(text: str) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--model", choices=list(MODELS), default="small")
     parser.add_argument("--device", choices=["cpu", "gpu"], help="default: gpu, if there is one")
     parser.add_argument("--replicas", type=count, help="default: one for each GPU, or 2 on the CPU")
     parser.add_argument("--batch-size", type=count, default=64, help="for each replica")
@@ -147,10 +150,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--steps", type=count, help="in each epoch, at most")
     parser.add_argument("--test-images", type=count, help="evaluate on this many, at most")
     parser.add_argument("--print-period", type=count, default=100, help="in steps")
+    parser.add_argument("--logdir", type=Path, help="for VisualDL: the curves, and the model")
     args = parser.parse_args(argv)
     args.device = args.device or ("gpu" if paddle.is_compiled_with_cuda() else "cpu")
     try:
-        train(args)
+        with RunLog(args.logdir) as log:
+            train(args, log)
     except (ValueError, OSError, paddle.errors.Error) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1

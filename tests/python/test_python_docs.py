@@ -34,6 +34,18 @@ def test_the_example_of_checkpoints_saves_in_mid_epoch(tmp_path, monkeypatch):
     assert run_examples(DOCS / "checkpoints.md")["checkpoints"].load() == (75, 4, {})
 
 
+def test_the_example_of_profiling_prints_a_table_and_writes_a_trace(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run_examples(DOCS / "profiling.md")
+    assert capsys.readouterr().out.startswith("20 step(s) in ")
+    assert len(list(tmp_path.glob("traces/*.json"))) == 1
+
+
+def test_the_example_of_a_corpus_reads_its_pairs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert sorted(run_examples(DOCS / "translation.md")["read"]) == ["Good morning.", "Thank you."]
+
+
 def test_the_manual_explains_every_switch():
     manual = (DOCS / "python.md").read_text()
     switches = vars(paddle.static.BuildStrategy.reference())

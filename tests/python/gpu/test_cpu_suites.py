@@ -8,6 +8,7 @@ from running import Run
 from test_nan_check import checking  # noqa: F401 (a fixture)
 
 SUITES = [
+    "alignment",
     "control_flow",
     "errors",
     "evaluation",
@@ -16,12 +17,19 @@ SUITES = [
     "lookup_kernels",
     "nan_check",
     "passes",
+    "profiler",
     "replicas",
     "sparse",
     "static_extras",
     "training",
+    "translator",
 ]
-LEFT_OUT = {"test_a_forked_child_goes_on_training"}  # CUDA does not survive a fork.
+LEFT_OUT = {
+    "test_a_forked_child_goes_on_training",  # CUDA does not survive a fork.
+    # These name the CPU.
+    "test_it_learns_and_the_saved_model_translates",
+    "test_it_resumes_bit_for_bit_in_the_middle_of_an_epoch",
+}
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,7 @@ REQUIREMENTS = {
     "torch": ["torch==2.16.0", "numpy", "onnx==1.24.0"],
     "jax": ["jax==0.10.2"],
     "onnxruntime": ["onnxruntime==1.32.0"],
+    "visualdl": ["visualdl==2.5.3", "setuptools<80"],
 }
 
 

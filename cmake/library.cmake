@@ -41,6 +41,10 @@ endforeach()
 target_compile_options(plc_paddle PRIVATE -fwrapv)
 # That leaves scalar, SSE4, AVX2 and AVX-512 code.
 target_compile_definitions(plc_cpu PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
+# Clang would get emulated vectors in place of scalars, and those treat NaN unlike the real ones.
+file(GLOB vector_sources ${PROJECT_SOURCE_DIR}/operators/cpu/*_simd.cc)
+set_source_files_properties(${vector_sources} PROPERTIES COMPILE_DEFINITIONS
+                            $<$<CXX_COMPILER_ID:Clang>:HWY_BROKEN_EMU128=1>)
 
 # What only builds or translates programs is optimised for size, which saves 40% of it.
 set(for_size $<$<NOT:$<CONFIG:Debug>>:-Os>)

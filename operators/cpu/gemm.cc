@@ -21,7 +21,7 @@ constexpr int64_t kFewRows = 8;
 
 // Whether b is read where it lies: if it has the form of a panel, or few strips would reuse a copy.
 bool ReadsB(const Tiles& tiles, const Gemm<float>& g) {
-  if (g.b_transposed || g.narrows || g.n % tiles.lanes != 0) return false;
+  if (g.k == 0 || g.b_transposed || g.narrows || g.n % tiles.lanes != 0) return false;
   return g.m <= kFewRows || (g.m <= 2 * kStrips && g.b_stride <= 1024) ||
          g.b_stride <= tiles.widest;
 }
@@ -78,7 +78,7 @@ void MultiplyBlock(const Tiles& tiles, const Gemm<float>& g, float* scratch) {
       tiles.pack_along({strips.a, g.a_stride, strips.m, g.k}, packed, a_stride);
     }
     p.m = strips.m;
-    p.a = packs_a ? packed : strips.a;
+    p.a = packs_a || g.k == 0 ? packed : strips.a;  // An empty a may be null.
     p.c = strips.c;
     p.epilogue = strips.epilogue;
     tiles.multiply(p);

@@ -28,8 +28,10 @@ struct Gemm {
     Gemm block = *this;
     block.m = rows;
     block.n = columns;
-    block.a += a_transposed ? row : row * a_stride;
-    block.b += b_transposed ? column * b_stride : column;
+    if (k > 0) {  // Empty factors may be null.
+      block.a += a_transposed ? row : row * a_stride;
+      block.b += b_transposed ? column * b_stride : column;
+    }
     block.c += row * c_stride + column;
     block.epilogue = epilogue.From(row * c_stride + column, column);
     return block;

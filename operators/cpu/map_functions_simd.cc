@@ -47,7 +47,10 @@ template <MapOp op>
 HWY_INLINE V Function(V x) {
   if constexpr (op == kExp) return SafeExp(D(), x);
   if constexpr (op == kLog) return Log(x);
-  if constexpr (op == kTanh) return hn::IfThenElse(hn::Eq(x, x), hn::Tanh(D(), x), x);
+  if constexpr (op == kTanh) {  // Highway's would convert a NaN to an integer.
+    const auto is_number = hn::Eq(x, x);
+    return hn::IfThenElse(is_number, hn::Tanh(D(), hn::IfThenElseZero(is_number, x)), x);
+  }
   if constexpr (op == kSigmoid)
     return hn::Div(Splat(1), hn::Add(Splat(1), SafeExp(D(), hn::Neg(x))));
   const V bell = SafeExp(D(), hn::Mul(hn::Mul(x, x), Splat(-0.5F)));

@@ -27,7 +27,7 @@ def lacks(name: str) -> str:
 def _lacks(api: str) -> str:
     return (
         f"{api} is not available: {PACKAGE} is a static-graph core, "
-        "and has only the part of PaddlePaddle's API that its docs/compatibility.md lists"
+        "and has only the part of PaddlePaddle's API that its docs/api.md lists"
     )
 
 

@@ -32,6 +32,8 @@ plc_test(core ${PLC_FOLDERS} plc_op_cases)
 if(TARGET paddle_lite_core_grpc)
   plc_test(server ${PLC_FOLDERS})
   add_dependencies(server_test paddle_lite_core_grpc)
+  # ThreadSanitizer would see the copies and allocations of gRPC and its libraries, but not their locks.
+  set_tests_properties(server PROPERTIES ENVIRONMENT TSAN_OPTIONS=ignore_noninstrumented_modules=1)
 endif()
 # Without PLC_CUDA_BACKEND, the same program tests the real GPUs.
 if(TARGET paddle_lite_core_cuda_emulated)

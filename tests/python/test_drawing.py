@@ -63,6 +63,14 @@ def test_the_blocks_of_a_deep_network_are_drawn_once(shared, tmp_path):
     assert repeats[:4] == ["2", "3", "5", "2"]
 
 
+def test_an_executors_strategy_draws_the_program_that_it_first_runs(tmp_path):
+    strategy = static.BuildStrategy()
+    strategy.debug_graphviz_path = tmp_path / "a.dot"
+    y = paddle.tanh(static.data("x", [None]))
+    static.Executor(build_strategy=strategy).run(feed={"x": [0.5]}, fetch_list=[y])
+    assert "tanh" in (tmp_path / "a.dot").read_text()
+
+
 def test_names_stay_text(tmp_path):
     name = '</b><script>"&amp;\\N\\ 名'
     x = static.data(name, [None, 2])

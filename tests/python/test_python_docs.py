@@ -52,15 +52,10 @@ def test_the_manual_explains_every_switch():
     assert [switch for switch in switches if f"| `{switch}` |" not in manual] == []
 
 
-def test_the_list_of_what_is_covered_is_current():
-    def entries(text):
-        return {
-            (section.split("\n")[0], line)
-            for section in text.split("\n### ")[1:]
-            for line in section.split()
-        }
-
-    written = (DOCS / "compatibility.md").read_text().partition(list_covered.HEADING)[2]
-    assert entries(written) == entries(list_covered.covered()), "run scripts/list_covered.py"
-    assert ("`paddle.nn.functional`", "`relu`") in entries(written)
-    assert ("Op types", "`matmul_v2`") in entries(written)
+def test_the_reference_is_current():
+    written = list_covered.PAGE.read_text()
+    assert written.splitlines() == list_covered.covered().splitlines(), (
+        "run scripts/list_covered.py"
+    )
+    assert "\n- `relu(x, name=None)`" in written.partition("## `paddle.nn.functional`")[2]
+    assert "\n`matmul_v2`\n" in written.partition("## Op types")[2]

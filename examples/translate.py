@@ -116,7 +116,8 @@ def train(args: argparse.Namespace) -> None:
             corpus.set_epoch(epoch)
             losses = []
             for feed in corpus:
-                losses.append(executor.run(training, feed, [loss])[0].mean())
+                [values] = executor.run(training, feed, [loss])
+                losses.append(np.nanmean(values))  # A replica may have had no rows.
                 rate.step()
                 step += 1
                 log.scalar("loss", losses[-1], step)

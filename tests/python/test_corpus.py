@@ -161,7 +161,7 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 @pytest.mark.parametrize("files", [1, 2])
 def test_files_as_people_save_them(folder, tmp_path, way, files):
-    pairs = [(" 一  二 ", "one\u2028two"), ("", "nothing"), ("三", "three")]
+    pairs = [(" 一  二 ", "one\u2028two"), ('"四"', "four\0"), ("三", "three")]
     texts = [[f"{s}\t{t}\ta credit" for s, t in pairs]] if files == 1 else zip(*pairs, strict=True)
     paths = [tmp_path / name for name in "ab"[:files]]
     for path, lines in zip(paths, texts, strict=True):
@@ -184,8 +184,9 @@ def test_files_as_people_save_them(folder, tmp_path, way, files):
         (["a\tb\n".encode("utf-16")], ["is UTF-16"]),
         ([gzip.compress(b"a\tb\n" * 9)[:-9]], ["damaged gzip"]),
         ([b"\n\n"], ["has no pair"]),
+        ([b"a\n\nc\n", b"a\nb\n \n"], ["a:2: one sentence of the pair is blank", "b:3: one"]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_text_is_named_and_leaves_nothing(tmp_path, capsys, contents, messages):
     paths = [tmp_path / name for name in "ab"[: len(contents)]]

@@ -1,4 +1,4 @@
-"""The manual's snippets, run as a reader would. test_python_docs.py has the pages that stand alone."""
+"""The manual's snippets, run as a reader would. test_python_docs.py has the other pages."""
 
 import gzip
 import os
@@ -162,10 +162,9 @@ _PROGRAM = """
 #include <thread>
 
 struct Given {
-  Given() {
-    net.Minimize(net.Mean(net.Fc(net.SparseEmbedding(net.Data("id", plc::DType::kInt64, {-1, 1}), 2), 1)), {});
-  }
   plc::Net net;
+  std::string id = net.Data("id", plc::DType::kInt64, {-1, 1});
+  std::string rate = net.Minimize(net.Mean(net.Fc(net.SparseEmbedding(id, 2), 1)), {});
   plc::Scope scope;
   plc::Executor executor;
   plc::Dataset dataset{{{"part"}, {*net.main().FindVar("id")}}};

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import sys
 
 import numpy as np
@@ -9,11 +10,13 @@ import pytest
 
 import paddle_lite_core as paddle
 import translate
+from back_ends import need
 from beam_search import beam_search
 from paddle_lite_core import static
 from paddle_lite_core.corpus import prepare
 from running import Run, assert_close
 from test_corpus import numbers, write_tsv
+from test_manual import shell
 from transformer import BEGIN, END, PAD, Sizes, Transformer, steps_of
 
 SMALL = "--width 32 --layers 1 --heads 2 --batch-tokens 256 --warmup 50 --rate 0.3 --device cpu"
@@ -61,6 +64,15 @@ def test_it_resumes_bit_for_bit_in_the_middle_of_an_epoch(corpus, tmp_path, monk
         patch.setattr(static.Checkpointer, "save", save_and_stop)
         train(corpus, tmp_path / "cut", "--epochs", 2, "--save-period", 7)
     np.testing.assert_array_equal(train(corpus, tmp_path / "cut", "--epochs", 2), whole)
+
+
+def test_two_ranks_learn_and_resume_together(corpus, tmp_path):
+    need("MPI")
+    command = f"plc launch --nproc_per_node 2 {translate.__file__} train {corpus} --out m {SMALL}"
+    printed = shell(f"{command} --epochs 1; {command} --epochs 3", tmp_path)
+    epochs, losses = zip(*re.findall(r"Epoch (\d).* loss ([\d.]+)", printed), strict=True)
+    assert epochs == ("1", "2", "3")
+    assert float(losses[2]) < 0.7 * float(losses[0])
 
 
 def teacher_forced(model):

@@ -135,6 +135,10 @@ class ParallelText:
                     problems.add(self.paths[0], number, "there is no tab between two sentences")
                     continue
                 source, target = source.split("\t", 2)[:2]
+            if not (source.strip() and target.strip()):
+                path = self.paths[-1 if source.strip() else 0]
+                problems.add(path, number, "one sentence of the pair is blank")
+                continue
             pairs.sources.append(source)
             pairs.targets.append(target)
         return pairs

@@ -28,6 +28,7 @@ LEFT_OUT = {
     "test_a_forked_child_goes_on_training",  # CUDA does not survive a fork.
     # These name the CPU.
     "test_it_learns_and_the_saved_model_translates",
+    "test_two_ranks_learn_and_resume_together",
     "test_it_resumes_bit_for_bit_in_the_middle_of_an_epoch",
 }
 

@@ -8,8 +8,10 @@
 
 namespace plc {
 
-struct NameHash : std::hash<std::string_view> {
+// Without noexcept, libstdc++ keeps each name's hash, and need not read names to walk a bucket.
+struct NameHash {
   using is_transparent = void;
+  size_t operator()(std::string_view name) const { return std::hash<std::string_view>()(name); }
 };
 
 template <typename T>

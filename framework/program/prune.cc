@@ -5,23 +5,25 @@
 #include <utility>
 
 #include "framework/base/error.h"
+#include "framework/base/name_map.h"
 #include "framework/program/blocks.h"
 
 namespace plc {
 namespace {
 
+using Names = std::unordered_set<std::string, NameHash, std::equal_to<>>;
 using OpSet = std::unordered_set<const OpSpec*>;
 
-void Insert(NameSet& set, const std::vector<std::string>& names) {
+void Insert(Names& set, const std::vector<std::string>& names) {
   set.insert(names.begin(), names.end());
 }
 
-bool AnyIn(const std::vector<std::string>& names, const NameSet& set) {
+bool AnyIn(const std::vector<std::string>& names, const Names& set) {
   return std::ranges::any_of(names, [&](const std::string& name) { return set.contains(name); });
 }
 
 // Adds the names that the `kept` ops of `block`, and of the blocks they run, read or write.
-void CollectNames(const ProgramData& program, int block, const OpSet& kept, NameSet& names) {
+void CollectNames(const ProgramData& program, int block, const OpSet& kept, Names& names) {
   for (const OpSpec& op : program.block(block).ops) {
     if (!kept.contains(&op)) continue;
     Insert(names, InputNames(op));
@@ -31,7 +33,7 @@ void CollectNames(const ProgramData& program, int block, const OpSet& kept, Name
 }
 
 // A copy with only the `kept` ops, the blocks that they run and the variables in `names`.
-ProgramData Extract(const ProgramData& program, const OpSet& kept, const NameSet& names) {
+ProgramData Extract(const ProgramData& program, const OpSet& kept, const Names& names) {
   const int count = program.block_count();
   std::vector<bool> is_run(count);
   std::vector<bool> is_needed(count);
@@ -76,9 +78,9 @@ ProgramData Extract(const ProgramData& program, const OpSet& kept, const NameSet
 struct TrainingFilter {
   const ProgramData& program;
   OpSet kept = {};
-  NameSet computed = {};       // By a kept op.
-  NameSet unavailable = {};    // Computed by dropped ops alone.
-  NameSet dropped_names = {};  // Read or written by a dropped op.
+  Names computed = {};       // By a kept op.
+  Names unavailable = {};    // Computed by dropped ops alone.
+  Names dropped_names = {};  // Read or written by a dropped op.
 
   void Visit(int block, bool is_dropped) {
     for (const OpSpec& op : program.block(block).ops) {
@@ -122,9 +124,9 @@ bool IsCaptureSlot(std::string_view slot) {
 // Walks backwards from the fetches, keeping each op that writes a variable needed after it.
 struct Slicer {
   const ProgramData& program;
-  NameSet needed;
+  Names needed;
   OpSet kept = {};
-  NameSet written = {};
+  Names written = {};
 
   // In test mode an op leaves state alone, though batch_norm lists its statistics as outputs.
   std::vector<std::string> Writes(int block, const OpSpec& op) const {
@@ -184,7 +186,7 @@ void TrimCaptures(ProgramData& program, const OpSet& kept) {
   for (int block = program.block_count() - 1; block >= 0; --block) {
     for (OpSpec& op : program.MutableOps(block)) {
       if (!ListsCaptures(op)) continue;
-      NameSet used;
+      Names used;
       for (const int sub : SubBlocks(op)) CollectNames(program, sub, kept, used);
       for (Slots* slots : {&op.inputs, &op.outputs}) {
         for (auto& [slot, names] : *slots) {
@@ -198,7 +200,7 @@ void TrimCaptures(ProgramData& program, const OpSet& kept) {
 
 // Removes the ops that feed, fetch or read batches. Where a feed is an intermediate variable, the
 // op that computed it now writes to a spare one.
-void CutAtFeeds(ProgramData& program, NameSet feeds) {
+void CutAtFeeds(ProgramData& program, Names feeds) {
   const auto is_port = [&](const std::string& name) {
     const VarSpec* var = program.FindVar(0, name);
     return var != nullptr && (var->kind == VarKind::kReader || var->kind == VarKind::kFeedList ||
@@ -247,7 +249,7 @@ ProgramData ForTest(const ProgramData& program) {
   CheckBlocks(program);
   TrainingFilter filter{program};
   filter.Visit(0, false);
-  NameSet names;
+  Names names;
   CollectNames(program, 0, filter.kept, names);
   for (int block = 0; block < program.block_count(); ++block) {
     for (const VarSpec& var : program.block(block).vars) {
@@ -266,7 +268,7 @@ ProgramData ForInference(const ProgramData& program, std::span<const std::string
                          std::span<const std::string> fetches) {
   Require(!fetches.empty(), "an inference model needs at least one variable to fetch");
   ProgramData forward = ForTest(program);
-  NameSet fed;
+  Names fed;
   for (const std::string& name : feeds) {
     Require(!forward.Var(0, name).persistable, "'", name,
             "' is persistable, so it cannot be a feed");
@@ -278,7 +280,7 @@ ProgramData ForInference(const ProgramData& program, std::span<const std::string
   }
   CutAtFeeds(forward, fed);
 
-  Slicer slicer{forward, NameSet(fetches.begin(), fetches.end())};
+  Slicer slicer{forward, Names(fetches.begin(), fetches.end())};
   slicer.Visit(0);
   std::vector<std::string> missing;
   for (const std::string& name : slicer.needed) {
@@ -287,11 +289,12 @@ ProgramData ForInference(const ProgramData& program, std::span<const std::string
       missing.push_back(name);
     }
   }
+  std::ranges::sort(missing);
   Require(missing.empty(), "the fetched variables also depend on '", StrJoin(missing, "', '"),
           "', which must be among the feeds");
 
   TrimCaptures(forward, slicer.kept);
-  NameSet names = fed;
+  Names names = fed;
   names.insert(fetches.begin(), fetches.end());
   CollectNames(forward, 0, slicer.kept, names);
   ProgramData result = Extract(forward, slicer.kept, names);

@@ -96,6 +96,7 @@ std::vector<std::string> StateStore::Names() const {
   for (const auto& [name, state] : states_) {
     if (state.has_value()) names.push_back(name);
   }
+  std::ranges::sort(names);
   return names;
 }
 

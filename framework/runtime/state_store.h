@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/base/name_map.h"
 #include "framework/device/device_stream.h"
 #include "framework/runtime/state.h"
 
@@ -67,7 +68,7 @@ class StateStore {
   void Settle(const void* runner) const;
 
   mutable std::mutex names_;
-  std::map<std::string, State, std::less<>> states_;
+  NameMap<State> states_;
 
   std::mutex writer_;
   std::mutex queue_;  // A writer holds it while it waits, so the one before cannot go again first.

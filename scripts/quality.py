@@ -42,7 +42,7 @@ def demo(given: argparse.Namespace) -> float:
 
 
 def images(model: str) -> Callable[[argparse.Namespace], float]:
-    words = [EXAMPLES / "fashion_mnist.py", "--model", model, "--epochs", 1, "--device", "cpu"]
+    words = [EXAMPLES / "fashion_mnist.py", "--model", model, "--epochs", 2, "--device", "cpu"]
     return lambda _: last_number_after("test accuracy", python(*words))
 
 

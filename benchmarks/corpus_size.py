@@ -1,7 +1,7 @@
 """The time and the peak memory of `plc corpus`, on generated, unspaced Chinese-English lines.
 
-It also checks that every pair comes out once, by sums of hashes. 24 million lines take 3.5 GB of
-disk, and their corpus 1.5 GB more.
+It also checks that every pair comes out once, by sums of hashes. 24 million lines take 3.3 GB of
+disk, and their corpus more.
 """
 
 import argparse

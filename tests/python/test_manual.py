@@ -16,6 +16,7 @@ from back_ends import need
 from mpi_jobs import SETTINGS
 from paddle_lite_core import static
 from paddle_lite_core.distributed import fleet
+from test_fleet import unjoined  # noqa: F401 (a fixture)
 from test_python_docs import DOCS
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]

@@ -16,6 +16,7 @@ from paddle_lite_core import static
 from paddle_lite_core.corpus import prepare
 from running import Run, assert_close
 from test_corpus import numbers, write_tsv
+from test_fleet import unjoined  # noqa: F401 (a fixture)
 from test_manual import shell
 from transformer import BEGIN, END, PAD, Sizes, Transformer, steps_of
 

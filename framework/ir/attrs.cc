@@ -1,5 +1,6 @@
 #include "framework/ir/attrs.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -7,13 +8,23 @@
 
 namespace plc {
 
-Attrs::Attrs(std::initializer_list<Entries::value_type> entries) : entries_(entries) {}
+Attrs::Attrs(std::initializer_list<Entries::value_type> entries) {
+  entries_.reserve(entries.size());
+  for (const auto& [name, value] : entries) Set(name, value);
+}
 
-void Attrs::Set(std::string_view name, Value value) { entries_[name] = std::move(value); }
+void Attrs::Set(std::string_view name, Value value) {
+  const auto at = std::ranges::lower_bound(entries_, name, {}, &Entries::value_type::first);
+  if (at != entries_.end() && at->first == name) {
+    at->second = std::move(value);
+  } else {
+    entries_.emplace(at, name, std::move(value));
+  }
+}
 
 template <typename T>
 const T* Attrs::Find(std::string_view name) const {
-  const auto found = entries_.find(name);
+  const auto found = std::ranges::find(entries_, name, &Entries::value_type::first);
   return found == entries_.end() ? nullptr : &std::get<T>(found->second);
 }
 

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -17,7 +17,7 @@ using Ints = std::vector<int64_t>;
 class Attrs {
  public:
   using Value = std::variant<int64_t, double, std::string, Ints>;
-  using Entries = std::map<std::string_view, Value>;
+  using Entries = std::vector<std::pair<std::string_view, Value>>;  // Sorted by name.
 
   Attrs() = default;
   Attrs(std::initializer_list<Entries::value_type> entries);

@@ -49,7 +49,7 @@ Values Differentiate(Builder& builder, const GradientRequest& request) {
   };
 
   for (size_t i = 0; i < request.targets.size(); ++i) add(request.targets[i], request.seeds[i]);
-  const ErrorSite site = builder.site();
+  const Site site = builder.site();
   for (size_t position = nodes.size(); position-- > 0;) {
     Node& node = *nodes[position];
     builder.set_site(node.site);

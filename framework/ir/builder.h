@@ -10,15 +10,15 @@ namespace plc {
 class Builder {
  public:
   // New nodes go at the end.
-  Builder(Graph& graph, ErrorSite site)
+  Builder(Graph& graph, Site site)
       : graph_(graph), site_(std::move(site)), position_(static_cast<int>(graph.nodes().size())) {}
   // New nodes take the place and the site of `node`.
   Builder(Graph& graph, const Node& node)
       : graph_(graph), site_(node.site), position_(node.position) {}
 
   Graph& graph() const { return graph_; }
-  const ErrorSite& site() const { return site_; }
-  void set_site(const ErrorSite& site) { site_ = site; }
+  const Site& site() const { return site_; }
+  void set_site(const Site& site) { site_ = site; }
 
   Node* Add(Node node) {
     node.site = site_;
@@ -38,7 +38,7 @@ class Builder {
 
  private:
   Graph& graph_;
-  ErrorSite site_;
+  Site site_;
   int position_;
 };
 

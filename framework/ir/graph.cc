@@ -114,7 +114,7 @@ Value* Node::MemoryOf(int output) const {
 }
 
 Value* Graph::NewValue(const Type& type, Node* producer, int index) {
-  Value& value = values_.emplace_back(Value{value_count(), type, producer, index});
+  Value& value = values_.emplace_back(Value{value_count(), index, producer, nullptr, type});
   for (int axis = 0; axis < value.rank(); ++axis) {
     if (value.shape()[axis] != kUnknown) continue;
     symbols_.push_back({axis, &value});
@@ -134,6 +134,7 @@ Value* Graph::AddInput(const Type& type, std::string name) {
 Node* Graph::Add(Node node) {
   ResolveOperands(node);
   std::vector<const Type*> inputs;
+  inputs.reserve(node.inputs.size());
   for (const Value* input : node.inputs) inputs.push_back(&input->type);
   Ints sizes;
   for (const Size& size : node.sizes) {
@@ -151,7 +152,11 @@ Node* Graph::Add(Node node) {
   } catch (...) {
     RethrowAt(node.site);
   }
-  Node* added = &nodes_.emplace_back(std::move(node));
+  Node* added = &nodes_.emplace_back(Node{.inputs = Values(&list_memory_),
+                                          .sizes = Sizes(&list_memory_),
+                                          .outputs = Values(&list_memory_)});
+  *added = std::move(node);  // The lists keep their allocators.
+  added->outputs.reserve(outputs.size());
   for (const Type& type : outputs) {
     added->outputs.push_back(NewValue(type, added, static_cast<int>(added->outputs.size())));
   }

@@ -4,26 +4,27 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "framework/ir/attrs.h"
 #include "framework/ir/op_def.h"
+#include "framework/ir/site.h"
 #include "framework/ir/type.h"
-#include "paddle_lite_core/error.h"
 
 namespace plc {
 
 class Graph;
 
 struct Value {
-  int id = 0;  // Dense within its graph.
-  Type type;
-  Node* producer = nullptr;  // Null for an input of the graph.
+  int id = 0;                // Dense within its graph.
   int index = 0;             // Among the producer's outputs, or the graph's inputs.
-  std::string name;          // The program's variable, if it is one.
+  Node* producer = nullptr;  // Null for an input of the graph.
   Value* replacement = nullptr;
+  Type type;
+  std::string name;  // The program's variable, if it is one.
 
   const Shape& shape() const { return type.shape; }
   DType dtype() const { return type.dtype; }
@@ -31,7 +32,7 @@ struct Value {
   // The producer if it is an `op`, else null.
   Node* From(const OpDef& op) const;
 };
-using Values = std::vector<Value*>;
+using Values = std::pmr::vector<Value*>;
 
 // The value's name in quotes, or that of the value it is made from, for messages.
 std::string Label(const Value& value);
@@ -45,7 +46,7 @@ struct Size {
 
   bool operator==(const Size&) const = default;
 };
-using Sizes = std::vector<Size>;
+using Sizes = std::pmr::vector<Size>;
 
 // When in a step a node runs.
 enum class Phase : uint8_t {
@@ -63,15 +64,15 @@ struct Node {
   std::vector<std::unique_ptr<Graph>> regions;
   Values outputs;
 
-  ErrorSite site;
-  std::vector<ErrorSite> member_sites;  // For a fused node, those of its members.
-  int position = 0;                     // In the running order; below 0 once the node is dropped.
+  Site site;
+  std::vector<Site> member_sites;  // For a fused node, those of its members.
+  int position = 0;                // In the running order; below 0 once the node is dropped.
   Phase phase = Phase::kCompute;
   std::vector<int> overwrites;  // For each output, the input that it is stored over, or -1.
 
   bool Is(const OpDef& def) const { return op == &def; }
   Value* output() const { return outputs[0]; }
-  const ErrorSite& SiteOf(size_t member) const {
+  const Site& SiteOf(size_t member) const {
     return member < member_sites.size() ? member_sites[member] : site;
   }
   // The inputs, then the sources of the sizes.
@@ -122,8 +123,13 @@ class Graph {
  private:
   Value* NewValue(const Type& type, Node* producer, int index);
 
-  std::deque<Value> values_;
-  std::deque<Node> nodes_;
+  // Passes go over the nodes in much the order that they were made. With the nodes, their lists and
+  // the values each laid end to end, the processor fetches them ahead, however large the graph is.
+  std::pmr::monotonic_buffer_resource value_memory_{std::pmr::new_delete_resource()};
+  std::pmr::monotonic_buffer_resource node_memory_{std::pmr::new_delete_resource()};
+  std::pmr::monotonic_buffer_resource list_memory_{std::pmr::new_delete_resource()};
+  std::pmr::deque<Value> values_{&value_memory_};
+  std::pmr::deque<Node> nodes_{&node_memory_};
   std::vector<Node*> order_;
   Sizes symbols_;  // Where each symbol first appeared.
   Values inputs_;

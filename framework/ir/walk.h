@@ -36,8 +36,6 @@ inline void PrefetchAfter(const std::vector<Node*>& nodes, size_t index) {
   for (const Value* input : near->inputs) {
     if (input == nullptr) continue;
     __builtin_prefetch(input);
-    __builtin_prefetch(&input->producer);
-    __builtin_prefetch(&input->replacement);
   }
   if (!near->outputs.empty()) __builtin_prefetch(near->outputs[0]);
 }

@@ -28,11 +28,11 @@ int ProgramData::AddBlock(int parent) {
 void ProgramData::SetVar(int block, const VarSpec& var) {
   Require(!var.name.empty(), "a variable needs a name");
   BlockData& data = Edit(block);
-  const auto [entry, is_new] = data.var_index.try_emplace(var.name, data.vars.size());
-  if (is_new) {
-    data.vars.push_back(var);
+  if (const size_t* index = data.var_index.Find(var.name)) {
+    data.vars[*index] = var;
   } else {
-    data.vars[entry->second] = var;
+    data.vars.push_back(var);
+    data.var_index[var.name] = data.vars.size() - 1;
   }
 }
 
@@ -44,8 +44,7 @@ int ProgramData::OwnerOf(int block, std::string_view name) const {
 const VarSpec* ProgramData::FindVar(int block, std::string_view name) const {
   for (; block >= 0; block = blocks_[block].parent) {
     const BlockData& data = this->block(block);
-    const auto found = data.var_index.find(name);
-    if (found != data.var_index.end()) return &data.vars[found->second];
+    if (const size_t* index = data.var_index.Find(name)) return &data.vars[*index];
   }
   return nullptr;
 }

@@ -11,12 +11,37 @@
 namespace plc {
 namespace {
 
-using Names = std::unordered_set<std::string, NameHash, std::equal_to<>>;
 using OpSet = std::unordered_set<const OpSpec*>;
 
-void Insert(Names& set, const std::vector<std::string>& names) {
-  set.insert(names.begin(), names.end());
-}
+class Names {
+ public:
+  Names() = default;
+  explicit Names(std::span<const std::string> names) { Insert(names); }
+
+  bool contains(std::string_view name) const {
+    const bool* is_in = members_.Find(name);
+    return is_in != nullptr && *is_in;
+  }
+  // These two return whether the set has changed.
+  bool insert(std::string_view name) { return !std::exchange(members_[name], true); }
+  bool erase(std::string_view name) {
+    bool* is_in = members_.Find(name);
+    return is_in != nullptr && std::exchange(*is_in, false);
+  }
+  void Insert(std::span<const std::string> names) {
+    for (const std::string& name : names) insert(name);
+  }
+
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (const auto& [name, is_in] : members_) {
+      if (is_in) visit(name);
+    }
+  }
+
+ private:
+  NameMap<bool> members_;
+};
 
 bool AnyIn(const std::vector<std::string>& names, const Names& set) {
   return std::ranges::any_of(names, [&](const std::string& name) { return set.contains(name); });
@@ -26,14 +51,23 @@ bool AnyIn(const std::vector<std::string>& names, const Names& set) {
 void CollectNames(const ProgramData& program, int block, const OpSet& kept, Names& names) {
   for (const OpSpec& op : program.block(block).ops) {
     if (!kept.contains(&op)) continue;
-    Insert(names, InputNames(op));
-    Insert(names, OutputNames(op));
+    names.Insert(InputNames(op));
+    names.Insert(OutputNames(op));
     for (const int sub : SubBlocks(op)) CollectNames(program, sub, kept, names);
   }
 }
 
-// A copy with only the `kept` ops, the blocks that they run and the variables in `names`.
-ProgramData Extract(const ProgramData& program, const OpSet& kept, const Names& names) {
+// The ops of a const program are copied, and those of any other are moved out of it.
+const std::vector<OpSpec>& OpsToTake(const ProgramData& program, int block) {
+  return program.block(block).ops;
+}
+std::vector<OpSpec>& OpsToTake(ProgramData& program, int block) {
+  return program.MutableOps(block);
+}
+
+// A program with only the `kept` ops, the blocks that they run and the variables in `names`.
+template <typename Source>
+ProgramData Extract(Source& program, const OpSet& kept, const Names& names) {
   const int count = program.block_count();
   std::vector<bool> is_run(count);
   std::vector<bool> is_needed(count);
@@ -60,9 +94,9 @@ ProgramData Extract(const ProgramData& program, const OpSet& kept, const Names& 
       if (names.contains(var.name)) result.SetVar(renumbered[block], var);
     }
     std::vector<OpSpec>& ops = result.MutableOps(renumbered[block]);
-    for (const OpSpec& op : program.block(block).ops) {
+    for (auto& op : OpsToTake(program, block)) {
       if (!is_run[block] || !kept.contains(&op)) continue;
-      for (auto& [name, value] : ops.emplace_back(op).attrs) {
+      for (auto& [name, value] : ops.emplace_back(std::move(op)).attrs) {
         if (auto* one = std::get_if<BlockRef>(&value)) one->index = renumbered[one->index];
         if (auto* list = std::get_if<std::vector<BlockRef>>(&value)) {
           for (BlockRef& sub : *list) sub.index = renumbered[sub.index];
@@ -88,7 +122,7 @@ struct TrainingFilter {
       const bool drop = is_dropped || !IsForward(op) || AnyIn(inputs, unavailable);
       for (const int sub : SubBlocks(op)) Visit(sub, drop);
       if (drop) {
-        Insert(dropped_names, inputs);
+        dropped_names.Insert(inputs);
       } else {
         kept.insert(&op);
       }
@@ -147,7 +181,7 @@ struct Slicer {
       if (block == 0 && SubBlocks(op).empty() && op.type != "write_to_array") needed.erase(name);
       written.insert(name);
     }
-    Insert(needed, InputNames(op));
+    needed.Insert(InputNames(op));
     for (const int sub : SubBlocks(op)) {
       for (const OpSpec& inner : program.block(sub).ops) Keep(sub, inner);
     }
@@ -159,7 +193,7 @@ struct Slicer {
       for (const int sub : SubBlocks(op)) {
         if (!Visit(sub) || !kept.insert(&op).second) continue;
         for (const auto& [slot, names] : op.inputs) {
-          if (!IsCaptureSlot(slot)) Insert(needed, names);
+          if (!IsCaptureSlot(slot)) needed.Insert(names);
         }
       }
     }
@@ -215,7 +249,7 @@ void CutAtFeeds(ProgramData& program, Names feeds) {
     for (const std::string& name : InputNames(op)) feeds.erase(name);
     for (auto& [slot, names] : op.outputs) {
       for (std::string& name : names) {
-        if (feeds.erase(name) == 0) continue;
+        if (!feeds.erase(name)) continue;
         VarSpec spare = program.Var(0, name);
         spare.name = name += "@UNUSED";
         program.SetVar(0, spare);
@@ -235,6 +269,7 @@ void AddPorts(ProgramData& program, std::span<const std::string> feeds,
     return OpSpec{type, {{"X", {x}}}, {{"Out", {out}}}, {{"col", col}}};
   };
   std::vector<OpSpec> ops;
+  ops.reserve(feeds.size() + program.block(0).ops.size() + fetches.size());
   for (int col = 0; col < feeds.size(); ++col) ops.push_back(port("feed", "feed", feeds[col], col));
   std::ranges::move(program.MutableOps(0), std::back_inserter(ops));
   for (int col = 0; col < fetches.size(); ++col) {
@@ -272,7 +307,7 @@ ProgramData ForInference(const ProgramData& program, std::span<const std::string
   for (const std::string& name : feeds) {
     Require(!forward.Var(0, name).persistable, "'", name,
             "' is persistable, so it cannot be a feed");
-    Require(fed.insert(name).second, "'", name, "' is listed twice among the feeds");
+    Require(fed.insert(name), "'", name, "' is listed twice among the feeds");
   }
   for (const std::string& name : fetches) {
     Require(forward.FindVar(0, program.Var(0, name).name) != nullptr, "'", name,
@@ -280,22 +315,22 @@ ProgramData ForInference(const ProgramData& program, std::span<const std::string
   }
   CutAtFeeds(forward, fed);
 
-  Slicer slicer{forward, Names(fetches.begin(), fetches.end())};
+  Slicer slicer{forward, Names(fetches)};
   slicer.Visit(0);
   std::vector<std::string> missing;
-  for (const std::string& name : slicer.needed) {
+  slicer.needed.ForEach([&](const std::string& name) {
     const VarSpec* var = forward.FindVar(0, name);
     if (var && !var->persistable && !fed.contains(name) && !slicer.written.contains(name)) {
       missing.push_back(name);
     }
-  }
+  });
   std::ranges::sort(missing);
   Require(missing.empty(), "the fetched variables also depend on '", StrJoin(missing, "', '"),
           "', which must be among the feeds");
 
   TrimCaptures(forward, slicer.kept);
   Names names = fed;
-  names.insert(fetches.begin(), fetches.end());
+  names.Insert(fetches);
   CollectNames(forward, 0, slicer.kept, names);
   ProgramData result = Extract(forward, slicer.kept, names);
   AddPorts(result, feeds, fetches);

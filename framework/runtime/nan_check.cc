@@ -53,7 +53,7 @@ BadNumbers Scan(const TensorRef& tensor, Stream& stream) {
 
 // A node without an op only adapts a feed, and is not to blame for it.
 bool IsChecked(const Value& value) {
-  return !value.name.empty() && value.producer != nullptr && !value.producer->site.op.empty();
+  return !value.name.empty() && value.producer != nullptr && !value.producer->site->op.empty();
 }
 
 // The inputs of the graph that reach the node through no checked value. Only those can be bad.
@@ -86,7 +86,7 @@ std::string Describe(const Value& value, const TensorRef& tensor, const BadNumbe
 [[noreturn]] void Report(const KernelContext& c, std::span<const TensorRef> values, int64_t step,
                          const Value& result, const BadNumbers& bad) {
   const auto error = [&](const Value& culprit, const std::string& what) {
-    const ErrorSite site{c.node.site.op, culprit.name, c.node.site.source};
+    const ErrorSite site{c.node.site->op, culprit.name, c.node.site->source};
     return NonFiniteError(StrCat(site.op, site.source.empty() ? "" : " (" + site.source + ")",
                                  ": at step ", step, " on replica ", c.replica.rank, ", ", what),
                           site, {step, c.replica.rank, &culprit != &result});

@@ -144,9 +144,9 @@ void Runner::Timed(const Call& call, const Run& run) const {
   if (controls_ == nullptr || !controls_->profiler || !call.kernel || !call.regions.empty())
     return run();
   const Node& node = call.context.node;
-  const ProfiledSpan span(
-      controls_->profiler.get(),
-      {controls_->activity_of(node), node.op->name, node.site.op, node.site.source, replica_.rank});
+  const ProfiledSpan span(controls_->profiler.get(),
+                          {controls_->activity_of(node), node.op->name, node.site->op,
+                           node.site->source, replica_.rank});
   run();
   replica_.stream.Drain();
 }

@@ -81,13 +81,13 @@ void* StateStore::MirrorOn(State& state, Stream& stream) {
 
 State& StateStore::Slot(std::string_view name) {
   const std::lock_guard lock(names_);
-  return states_[std::string(name)];
+  return states_[name];
 }
 
 const State* StateStore::Find(std::string_view name) const {
   const std::lock_guard lock(names_);
-  const auto found = states_.find(name);
-  return found != states_.end() && found->second.has_value() ? &found->second : nullptr;
+  const State* state = states_.Find(name);
+  return state != nullptr && state->has_value() ? state : nullptr;
 }
 
 std::vector<std::string> StateStore::Names() const {

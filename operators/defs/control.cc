@@ -31,7 +31,7 @@ void RefuseTable(const Value& value) {
 
 // The gradients of `sources`, given those of `outputs`. The region computes its forward values
 // again.
-Values PullBack(Graph& region, const ErrorSite& site, const Values& outputs, const Values& seeds,
+Values PullBack(Graph& region, const Site& site, const Values& outputs, const Values& seeds,
                 const Values& sources) {
   const GradientRequest request{
       .targets = outputs, .seeds = seeds, .sources = sources, .sum = SumGradients};
@@ -104,14 +104,15 @@ std::optional<int> PickedAxis(const Node& node) {
 }
 
 // The nodes that read `capture`, if each only picks parts of it; otherwise none.
-std::vector<Node*> PicksOf(const Graph& body, const Value* capture) {
+std::vector<Node*> PicksOf(const Users& users, const Value* capture) {
   std::vector<Node*> picks;
-  for (Node* node : body.nodes()) {
+  for (Node* node : users.Of(capture)) {
+    if (node == nullptr) return {};
+    if (!picks.empty() && picks.back() == node) continue;
     if (std::ranges::count(node->Reads(), capture) == 0) continue;
     if (!PickedAxis(*node)) return {};
     picks.push_back(node);
   }
-  if (std::ranges::count(body.outputs(), capture) > 0) return {};
   return picks;
 }
 
@@ -141,11 +142,12 @@ class BackwardLoop {
         captures_(c.node.inputs.begin() + carried_, c.node.inputs.end()) {}
 
   void Build() {
+    const Users users(*body_);
     for (int i = 0; i < std::ssize(c_.node.inputs); ++i) {
       if (i < carried_ ? !IsFloat(c_.input(i)->dtype()) : !c_.Needs(i)) continue;
       RefuseTable(*c_.input(i));
       if (i >= carried_) {
-        PlanCapture(i);
+        PlanCapture(i, PicksOf(users, body_->inputs()[i]));
       } else if (AppendsOf(c_.node, i) == Appends::kNever) {
         wholes_.push_back(i);
       } else if (c_.gradient(i) != nullptr) {
@@ -181,8 +183,7 @@ class BackwardLoop {
     c_.Set(i, Reshape(c_.b, first, c_.b.ShapeOf(c_.input(i))));
   }
 
-  void PlanCapture(int i) {
-    const std::vector<Node*> nodes = PicksOf(*body_, body_->inputs()[i]);
+  void PlanCapture(int i, const std::vector<Node*>& nodes) {
     if (nodes.empty()) wholes_.push_back(i);
     for (Node* node : nodes) {
       const int axis = PickedAxis(*node).value_or(0);

@@ -81,8 +81,7 @@ const VarSpec& Frame::Declaration(std::string_view name) const {
 }
 
 bool Frame::Has(std::string_view name) const {
-  const auto found = entries_.find(name);
-  if (found != entries_.end()) return !found->second.is_missing;
+  if (const Entry* entry = entries_.Find(name)) return !entry->is_missing;
   if (!is_nested()) return Declaration(name).persistable;
   return lowering_.program.OwnerOf(block_, name) != block_ && parent_->Has(name);
 }
@@ -113,14 +112,12 @@ Frame::Entry Frame::Open(std::string_view name) {
 }
 
 Binding Frame::Read(std::string_view name) {
-  auto found = entries_.find(name);
-  if (found == entries_.end()) found = entries_.emplace(name, Open(name)).first;
-  return found->second.binding;
+  if (const Entry* entry = entries_.Find(name)) return entry->binding;
+  const Entry opened = Open(name);
+  return (entries_[name] = opened).binding;
 }
 
-void Frame::Bind(std::string_view name, const Binding& binding) {
-  entries_[std::string(name)] = {binding};
-}
+void Frame::Bind(std::string_view name, const Binding& binding) { entries_[name] = {binding}; }
 
 void Frame::Write(Builder& b, std::string_view name, Binding binding) {
   const VarSpec* var = name == kRandomState ? nullptr : lowering_.program.FindVar(block_, name);
@@ -138,7 +135,7 @@ void Frame::Write(Builder& b, std::string_view name, Binding binding) {
     binding.data = b.Add(kIdentity, {binding.data}, {{"stop", stops}});
   }
   binding.data->name = name;
-  Entry& entry = entries_[std::string(name)];
+  Entry& entry = entries_[name];
   if (!entry.is_written) written_.emplace_back(name);
   entry = {binding, true};
 }

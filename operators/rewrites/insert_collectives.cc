@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "framework/base/error.h"
+#include "framework/base/name_map.h"
 #include "framework/base/shape.h"
 #include "operators/defs/collective.h"
 #include "operators/defs/lookup.h"
@@ -65,7 +65,7 @@ bool DependsOn(Value* value, const Value* other) {
 
 // One value for a state that each replica has moved from `start` (null if it was not read) to its
 // own `end`. Integers and running totals add up their changes; the rest is averaged.
-Value* Reconcile(Builder& b, Value* start, Value* end) {
+Value* Reconcile(Builder& b, Value* start, Value* end, const Users& users) {
   const bool has_start = start != nullptr && start->dtype() == end->dtype();
   if (end->type.is_table || (!IsFloat(end->dtype()) && !(has_start && IsIndex(end->dtype())))) {
     Fail(ErrorCode::kUnsupported, "each replica would store its own value in ", Label(*end),
@@ -74,7 +74,8 @@ Value* Reconcile(Builder& b, Value* start, Value* end) {
   if (!IsFloat(end->dtype())) return Expr(b, start) + Sum(b, Expr(b, end) - start, false);
   if (const Node* add = has_start ? FromMap(end, MapOp::kAdd) : nullptr) {
     Value* change = add->inputs[add->inputs[0] == start ? 1 : 0];
-    const bool is_total = std::ranges::count(add->inputs, start) == 1 && !DependsOn(change, start);
+    const bool is_total = std::ranges::count(add->inputs, start) == 1 &&
+                          (users.Of(start).size() == 1 || !DependsOn(change, start));
     if (is_total) return Expr(b, start) + Sum(b, change, false);
   }
   return Sum(b, end, true);
@@ -83,21 +84,24 @@ Value* Reconcile(Builder& b, Value* start, Value* end) {
 void ReconcileStates(Module& module) {
   Graph& graph = *module.graph;
   const std::vector<bool> varies = Varying(module);
-  std::map<std::string, Value*> starts;
+  const Users users(graph);
+  NameMap<Value*> starts;  // Of the states that are written; null for one that is not read.
+  for (const Port& port : module.outputs) {
+    if (port.kind == Port::kState) starts[port.name] = nullptr;
+  }
   for (Value* input : graph.inputs()) {
-    if (const std::string* name = module.StateOf(*input)) starts[*name] = input;
+    const std::string* name = module.StateOf(*input);
+    if (name != nullptr && starts.contains(*name)) starts[*name] = input;
   }
   for (size_t i = 0; i < module.outputs.size(); ++i) {
     Value*& end = graph.outputs()[i];
     if (!varies[end->id] || module.outputs[i].kind == Port::kOffsets) continue;
     // A fetch of the variable shows what is stored.
-    const auto state = std::ranges::find_if(module.outputs, [&](const Port& port) {
-      return port.kind == Port::kState && port.name == module.outputs[i].name;
-    });
-    if (state == module.outputs.end()) continue;
-    Builder b(graph, end->producer != nullptr ? end->producer->site : ErrorSite{});
+    Value* const* start = starts.Find(module.outputs[i].name);
+    if (start == nullptr) continue;
+    Builder b(graph, end->producer != nullptr ? end->producer->site : Site());
     try {
-      end = Reconcile(b, starts[state->name], end);
+      end = Reconcile(b, *start, end, users);
     } catch (...) {
       RethrowAt(b.site());
     }

@@ -41,6 +41,8 @@ class PLC_API Program {
   void RemoveVar(std::string_view name, int block = 0);
   // Looks in the block, then in its ancestors.
   std::optional<VarSpec> FindVar(std::string_view name, int block = 0) const;
+  // The block in which FindVar finds it, or -1.
+  int OwnerOf(std::string_view name, int block = 0) const;
   // In order of declaration.
   std::vector<VarSpec> vars(int block = 0) const;
 

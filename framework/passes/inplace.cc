@@ -1,7 +1,9 @@
 #include "framework/passes/inplace.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
+#include <utility>
 
 namespace plc {
 
@@ -21,25 +23,28 @@ int PlaceInPlace(Graph& graph) {
   for (const Value* output : graph.outputs()) writable[root[output->id]] = false;
 
   int count = 0;
+  std::vector<int> reads(root.size());  // By the node at hand.
   for (Node* node : graph.nodes()) {
     if (node->op->may_overwrite == nullptr || node->phase != Phase::kCompute) continue;
-    const auto fits = [&](const Value* output, int index) {
-      const Value* input = node->inputs[index];
-      const int memory = root[input->id];
-      const auto shares = [&](const Value* other) { return root[other->id] == memory; };
-      return writable[memory] && last_read[memory] == node->position &&
-             input->shape() == output->shape() && input->dtype() == output->dtype() &&
-             node->op->may_overwrite(*node, output->index, index) &&
-             std::ranges::count_if(node->inputs, shares) == 1;
-    };
+    for (const Value* input : node->inputs) ++reads[root[input->id]];
+    // The inputs whose memory is free, last first: a wide node's outputs take them in order.
+    std::vector<int> spent;
+    for (int index = static_cast<int>(node->inputs.size()); index-- > 0;) {
+      const int memory = root[node->inputs[index]->id];
+      const bool is_alone = std::exchange(reads[memory], 0) == 1;
+      if (is_alone && writable[memory] && last_read[memory] == node->position)
+        spent.push_back(index);
+    }
     node->overwrites.assign(node->outputs.size(), -1);
     for (const Value* output : node->outputs) {
-      for (int input = 0; input < std::ssize(node->inputs); ++input) {
-        if (!fits(output, input)) continue;
-        node->overwrites[output->index] = input;
-        writable[root[node->inputs[input]->id]] = false;
-        break;
-      }
+      const auto taken = std::find_if(spent.rbegin(), spent.rend(), [&](int index) {
+        const Value* input = node->inputs[index];
+        return input->shape() == output->shape() && input->dtype() == output->dtype() &&
+               node->op->may_overwrite(*node, output->index, index);
+      });
+      if (taken == spent.rend()) continue;
+      node->overwrites[output->index] = *taken;
+      spent.erase(std::next(taken).base());
     }
     count += std::ranges::any_of(node->overwrites, [](int input) { return input >= 0; }) ? 1 : 0;
   }

@@ -8,6 +8,7 @@
 
 #include "framework/base/error.h"
 #include "framework/base/shape.h"
+#include "framework/program/blocks.h"
 #include "operators/defs/gather.h"
 #include "operators/defs/movement.h"
 #include "operators/defs/source.h"
@@ -127,7 +128,9 @@ struct Carried {
 // Widens `carried` to cover what the body left in the variables. False if it already did.
 bool Widen(OpContext& c, Frame& body, const Values& at_entry, std::vector<Carried>& carried) {
   bool changed = false;
+  NameSet known;
   for (size_t i = 0; i < carried.size(); ++i) {
+    known.insert(carried[i].name);
     const Binding end = body.Read(carried[i].name);
     const Type type = Join(*at_entry[i], *end.data);
     const bool loses_lod = carried[i].start.offsets != nullptr && end.offsets == nullptr;
@@ -136,7 +139,7 @@ bool Widen(OpContext& c, Frame& body, const Values& at_entry, std::vector<Carrie
     if (loses_lod) carried[i].start.offsets = nullptr;
   }
   for (const std::string& name : Escaping(body)) {
-    if (std::ranges::count(carried, name, &Carried::name) > 0) continue;
+    if (known.contains(name)) continue;
     Carried& added = carried.emplace_back(name, Otherwise(c, name, body.Read(name)));
     added.type = Join(*added.start.data, *body.Read(name).data);
     changed = true;
@@ -175,8 +178,9 @@ std::vector<Binding> Loop(OpContext& c, std::vector<Carried>& carried,
 void While(OpContext& c) {
   const std::string& condition = c.InputName("Condition");
   std::vector<Carried> carried = {{condition, c.frame.Read(condition)}};
+  NameSet known = {condition};
   for (const std::string& name : c.OutputNames("Out")) {
-    if (std::ranges::count(carried, name, &Carried::name) > 0 || !c.frame.Has(name)) continue;
+    if (!known.insert(name).second || !c.frame.Has(name)) continue;
     carried.emplace_back(name, c.frame.Read(name));
   }
   const std::vector<Binding> results = Loop(c, carried, [&](Frame& body) {

@@ -26,7 +26,8 @@ bool IsExempt(const OpSpec& op, const Slots& slots, std::string_view data,
               const std::string& name) {
   if (!op.type.ends_with("_norm")) return false;
   const auto slot = slots.find(data);
-  return slot == slots.end() || std::ranges::count(slot->second, name) == 0;
+  // A norm that is taken over a list of variables has no parameters.
+  return slot == slots.end() || (slot->second.size() == 1 && slot->second[0] != name);
 }
 
 std::optional<DType> MarkOf(const OpSpec& op) {

@@ -57,6 +57,8 @@ std::optional<VarSpec> Program::FindVar(std::string_view name, int block) const 
   return var == nullptr ? std::nullopt : std::optional(*var);
 }
 
+int Program::OwnerOf(std::string_view name, int block) const { return data_->OwnerOf(block, name); }
+
 std::vector<VarSpec> Program::vars(int block) const {
   const auto& vars = data_->block(block).vars;
   return {vars.begin(), vars.end()};

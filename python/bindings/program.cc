@@ -146,6 +146,7 @@ void BindProgram(py::module_& module) {
       .def("set_var", &Program::SetVar)
       .def("remove_var", &Program::RemoveVar)
       .def("find_var", &Program::FindVar)
+      .def("owner_of", &Program::OwnerOf)
       .def("vars", &Program::vars)
       .def("append_op", &Program::AppendOp)
       .def("insert_op", &Program::InsertOp)

@@ -48,16 +48,15 @@ class Block(Partial):
 
     @property
     def ops(self) -> list[Operator]:
-        desc = self.program.desc
-        return [Operator(self, desc.op(i, self.idx), i) for i in range(desc.op_count(self.idx))]
+        return [self.op_at(i) for i in range(self.program.desc.op_count(self.idx))]
+
+    def op_at(self, index: int) -> Operator:
+        """`ops[index]`, without making the list."""
+        return Operator(self, self.program.desc.op(index, self.idx), index)
 
     def has_var(self, name: str) -> bool:
         """Whether this block itself declares `name`."""
-        if name in self._handles:
-            return True
-        if self.idx == 0:
-            return self.program.desc.find_var(name, 0) is not None
-        return name in self.vars
+        return name in self._handles or self.program.desc.owner_of(name, self.idx) == self.idx
 
     def var(self, name: str) -> Variable:
         """The variable that `name` means here: this block's, or an enclosing block's."""

@@ -97,7 +97,9 @@ class Variable(Partial):
     @property
     def op(self) -> Operator | None:
         """The last op of its block that writes it."""
-        return next((op for op in self.block.ops[::-1] if self.name in op.output_arg_names), None)
+        block = self.block
+        ops = map(block.op_at, reversed(range(block.program.desc.op_count(block.idx))))
+        return next((op for op in ops if self.name in op.output_arg_names), None)
 
     def item(self) -> Any:
         """The number, if this is one that comes from constants. Otherwise the variable itself."""

@@ -180,7 +180,7 @@ def while_loop(
     def detach(old: Variable, new: Any) -> Variable:
         """The next value, safe from the assignments to the other loop variables."""
         value = _as_variable(new, old)
-        return copy(value) if value.name in carried - {old.name} else value
+        return copy(value) if value.name in carried and value.name != old.name else value
 
     def store(new: Variable, old: Variable) -> None:
         if new is not old or old.type != VarKind.LOD_TENSOR_ARRAY:  # An array is written in place.

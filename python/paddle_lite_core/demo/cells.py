@@ -1,6 +1,6 @@
 """Tells columns of numbers from columns of text, whatever their spelling."""
 
-import collections
+import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,7 @@ Values: TypeAlias = list[int | float | str | None]
 
 _MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _MOSTLY = 0.8  # This share of a column's cells make it a column of numbers.
+_REMEMBERED = 1 << 16  # A column's cells repeat, so the readings of this many are kept.
 _UNITS = "$€£¥% "
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-|[-\u2212](.+)")
 
@@ -42,29 +43,33 @@ class _Style:
 _STYLES = (_Style(", '", "."), _Style(". '", ","))
 
 
+def _read(cell: str) -> tuple[int | float | str | None, ...]:
+    """The plain text, or None if the value is missing, and then its number in each style."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    if text in _MISSING:
+        return None, None, None
+    return cell if text == cell else text, _STYLES[0].read(text), _STYLES[1].read(text)
+
+
 class _Column:
     """Cells, read in each style."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        plain = {
-            cell: " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
-            for cell in set(cells)
-        }
-        self._texts = [plain[cell] for cell in cells]
-        counts = collections.Counter(text for text in self._texts if text not in _MISSING)
-        self._readings = [
-            {text: number for text in counts if (number := style.read(text)) is not None}
-            for style in _STYLES
-        ]
-        points, commas = (sum(counts[text] for text in numbers) for numbers in self._readings)
-        self._is_numeric = max(points, commas) >= _MOSTLY * counts.total()
+        readings = list(map(functools.lru_cache(_REMEMBERED)(_read), cells))
+        self._texts, *self._numbers = ([each[part] for each in readings] for part in range(3))
+        present, points, commas = (
+            len(cells) - values.count(None) for values in (self._texts, *self._numbers)
+        )
+        self._is_numeric = max(points, commas) >= _MOSTLY * present
         # How many more cells fit a decimal comma than a decimal point.
         self.lead_of_commas = commas - points if self._is_numeric else 0
 
     def values(self, lead_in_table: int) -> Values:
-        style = 1 if (self.lead_of_commas or lead_in_table) > 0 else 0
-        numbers = self._readings[style] if self._is_numeric else {}
-        return [None if text in _MISSING else numbers.get(text, text) for text in self._texts]
+        if not self._is_numeric:
+            return list(self._texts)
+        numbers = self._numbers[1 if (self.lead_of_commas or lead_in_table) > 0 else 0]
+        pairs = zip(self._texts, numbers, strict=True)
+        return [text if number is None else number for text, number in pairs]
 
 
 def interpret(cells: Sequence[str]) -> Values:

@@ -1,14 +1,14 @@
 """Reads CSV files as people save them."""
 
+import array
 import codecs
 import csv
-import dataclasses
 import gzip
 import io
 import itertools
 import statistics
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from paddle_lite_core.errors import BadDataError, NotFoundError
@@ -19,13 +19,30 @@ _SAMPLE_ROWS = 200  # The delimiter and the header are found from this many.
 _END = "\ufeff"  # No decoded text has it, so it can mark the end.
 
 
-@dataclasses.dataclass
 class Table:
-    """Cells as text, with no spaces around them."""
+    """Cells as text, with no spaces around them. They are kept by column, as a list for each row
+    would take more memory than its cells."""
 
-    header: list[str]
-    rows: list[list[str]]
-    places: list[str]  # "file:line" of each row.
+    def __init__(self, header: list[str]) -> None:
+        self.header = header
+        self.columns: list[list[str]] = [[] for _ in header]
+        self._lines = array.array("I")
+        self._files: list[tuple[int, Path]] = []  # Each with its first row.
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, path: Path, rows: Iterable[tuple[int, list[str]]]) -> None:
+        self._files.append((len(self), path))
+        for line, cells in rows:
+            self._lines.append(line)
+            for column, cell in zip(self.columns, cells, strict=True):
+                column.append(cell)
+
+    def place(self, row: int) -> str:
+        """As "file:line"."""
+        path = next(path for first, path in reversed(self._files) if first <= row)
+        return f"{path}:{self._lines[row]}"
 
 
 def read(path: Path) -> Table:
@@ -33,22 +50,24 @@ def read(path: Path) -> Table:
     if not path.exists():
         raise NotFoundError(f"there is no file or folder '{path}'")
     if not path.is_dir():
-        return _parse(path, _decode(path))
+        header, rows = _parse(path)
+        table = Table(header)
+        table.add(path, rows)
+        return table
     files = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
     sizes = [file.stat().st_size for file in files]
     if not files:
         raise NotFoundError(f"the folder '{path}' has no files")
     _check_size(path, sum(sizes))
     largest = files[sizes.index(max(sizes))]
-    table = Table(_header(largest, _decode(largest))[0], [], [])
+    table = Table(_header(largest, _decode(largest))[0])
     for file in files:
         if not _has_columns(file, table.header):
             print(f"Skipping {file}: it does not have the columns of {largest.name}")
             continue
-        part = _parse(file, _decode(file))
-        order = [part.header.index(name) for name in table.header]
-        table.rows += [[row[i] for i in order] for row in part.rows]
-        table.places += part.places
+        header, rows = _parse(file)
+        order = [header.index(name) for name in table.header]
+        table.add(file, ((line, [cells[i] for i in order]) for line, cells in rows))
     return table
 
 
@@ -133,22 +152,25 @@ def _header(path: Path, text: str) -> tuple[list[str], int, str]:
     return names, line, delimiter
 
 
-def _parse(path: Path, text: str) -> Table:
+def _parse(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The header, and the rows under it with their lines."""
+    text = _decode(path)
     header, header_line, delimiter = _header(path, text)
-    table = Table(header, [], [])
     width = len(header)
-    for line, cells in _records(path, f"{text}\n{_END}", delimiter):
-        if cells == [_END]:
-            break
-        if cells[-1].endswith(_END):
-            raise BadDataError(f"{path}:{line}: a quote in this row is never closed")
-        if line <= header_line or cells[:width] == header:
-            continue
-        if len(cells) < width or any(cells[width:]):
-            raise BadDataError(
-                f"{path}:{line}: this row has {len(cells)} cell(s), "
-                f"but the header on line {header_line} has {width}"
-            )
-        table.rows.append(cells[:width])
-        table.places.append(f"{path}:{line}")
-    return table
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for line, cells in _records(path, f"{text}\n{_END}", delimiter):
+            if cells == [_END]:
+                break
+            if cells[-1].endswith(_END):
+                raise BadDataError(f"{path}:{line}: a quote in this row is never closed")
+            if line <= header_line or cells[:width] == header:
+                continue
+            if len(cells) < width or any(cells[width:]):
+                raise BadDataError(
+                    f"{path}:{line}: this row has {len(cells)} cell(s), "
+                    f"but the header on line {header_line} has {width}"
+                )
+            yield line, cells[:width]
+
+    return header, rows()

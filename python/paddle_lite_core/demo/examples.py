@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +36,10 @@ def inst_eval() -> Examples:
 def from_csv(path: Path, label: str | None, positive: str | None) -> Examples:
     """`label` is by default the last column. Columns with no name are left out."""
     table = csv_table.read(path)
-    if not table.rows:
+    if not table:
         raise BadDataError(f"{path}: there are no rows under the header")
-    columns: dict[str, tuple[str, ...]] = {}
-    for name, column in zip(table.header, zip(*table.rows, strict=True), strict=True):
+    columns: dict[str, list[str]] = {}
+    for name, column in zip(table.header, table.columns, strict=True):
         if (
             name in columns
             or name in column
@@ -51,7 +52,7 @@ def from_csv(path: Path, label: str | None, positive: str | None) -> Examples:
         if name:
             columns[name] = column
     label = table.header[-1] if label is None else _find(label, list(columns), path)
-    clicks, positive = _clicks(label, columns.pop(label), positive, table.places)
+    clicks, positive = _clicks(label, columns.pop(label), positive, table.place)
     return Examples(
         f"{path}, where '{positive}' in the column '{label}' is a click",
         cells.interpret_table(columns),
@@ -69,13 +70,13 @@ def _find(label: str, names: list[str], path: Path) -> str:
 
 
 def _clicks(
-    label: str, column: tuple[str, ...], positive: str | None, places: list[str]
+    label: str, column: list[str], positive: str | None, place: Callable[[int], str]
 ) -> tuple[NDArray[np.bool_], str]:
     """Returns the clicks, and how they are spelled. A full stop after a label means nothing."""
     values = cells.interpret([cell.rstrip(".") for cell in column])
     if None in values:
         row = values.index(None)
-        raise BadDataError(f"{places[row]}: the label '{label}' is missing ('{column[row]}')")
+        raise BadDataError(f"{place(row)}: the label '{label}' is missing ('{column[row]}')")
     counts = collections.Counter(values)
     ranked = [value for value, _ in counts.most_common()]
     shown = ", ".join(f"'{column[values.index(value)]}'" for value in ranked[:6])
@@ -88,7 +89,7 @@ def _clicks(
     elif len(ranked) == 2:
         wanted = [value for value in ranked if value in _CLICK_WORDS] or ranked[1:]
     else:
-        where = places[values.index(ranked[2])] if len(ranked) > 2 else places[0]
+        where = place(values.index(ranked[2]) if len(ranked) > 2 else 0)
         raise BadDataError(
             f"{where}: the label '{label}' needs two values, but has {len(ranked)}: {shown}. "
             "Name the column with --label, or the value that is a click with --positive"

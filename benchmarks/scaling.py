@@ -3,7 +3,8 @@
 python benchmarks/scaling.py [--rounds N] [--shrink N] [CASE...]
 
 Each size of each case runs in a fresh process, on one thread, after the same case at a tiny size.
-Time is the process's CPU time, and memory is how far its peak rose above what it held before.
+Time is the process's CPU time. Memory is the process's peak during the case, and also how far that
+peak rose above what the process held before.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from typing import Any
 import numpy as np
 
 import paddle_lite_core as paddle
+from compare import three_digits
 from paddle_lite_core import static
 from paddle_lite_core.demo import examples
 
@@ -97,6 +99,17 @@ def branches(size: int, folder: Path) -> Work:
     return work
 
 
+def long_loop(size: int, folder: Path) -> Work:
+    def work() -> None:
+        state = [paddle.zeros([1], "int64"), layers(data(), 1)]
+        _, y = static.nn.while_loop(
+            lambda i, x: i < 2, lambda i, x: [i + 1, layers(x, size)], state
+        )
+        start(y)()
+
+    return work
+
+
 def model_file(size: int, folder: Path) -> Work:
     x, exe = data(), static.Executor()
     y = layers(x, size)
@@ -155,8 +168,10 @@ def table_file(size: int, folder: Path) -> Work:
 
 
 def csv_file(size: int, folder: Path) -> Work:
-    lines = (f"u{i % 977},{i * 0.37:.2f},{i % 2}\n" for i in range(size))
-    (folder / "rows.csv").write_text("user,price,click\n" + "".join(lines))
+    # Line by line, as memory that Python has freed but still holds would be used uncounted.
+    with (folder / "rows.csv").open("w") as file:
+        file.write("user,price,click\n")
+        file.writelines(f"u{i % 977},{i * 0.37:.2f},{i % 2}\n" for i in range(size))
     return lambda: examples.from_csv(folder / "rows.csv", None, None)
 
 
@@ -174,6 +189,7 @@ CASES = {
     "wide": Case(wide, 500, "layers side by side"),
     "elementwise": Case(elementwise, 1000, "products with one value"),
     "branches": Case(branches, 200, "`cond`s"),
+    "long_loop": Case(long_loop, 500, "layers inside a loop"),
     "slots": Case(lambda size, folder: clicks(size, 256, folder), 200, "slots"),
     "rows": Case(lambda size, folder: clicks(10, size, folder), 50_000, "rows, streamed"),
     "rows_in_memory": Case(
@@ -192,8 +208,8 @@ def kilobytes(field: str) -> int:
     return int(found[1])
 
 
-def measure(case: Case, size: int) -> tuple[float, float]:
-    """Seconds and megabytes."""
+def measure(case: Case, size: int) -> tuple[float, float, float]:
+    """Seconds, and the megabytes of the peak and of its rise."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(static.program_guard(static.Program(), static.Program()))
         stack.enter_context(static.scope_guard(static.Scope()))
@@ -203,14 +219,20 @@ def measure(case: Case, size: int) -> tuple[float, float]:
         Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
         held, began = kilobytes("VmRSS"), time.process_time()
         work()
-        return time.process_time() - began, max(kilobytes("VmHWM") - held, 1) / 1024
+        seconds, peak = time.process_time() - began, kilobytes("VmHWM")
+        return seconds, peak / 1024, max(peak - held, 1) / 1024
 
 
-def best_of(rounds: int, name: str, size: int) -> list[float]:
-    command = [sys.executable, __file__, "--measure", str(size), name]
+def best_of(rounds: int, name: str, sizes: list[int]) -> list[list[float]]:
+    """The sizes take turns, so that a busy spell of the host falls on both."""
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-    runs = [subprocess.check_output(command, env=environment).split()[-2:] for _ in range(rounds)]
-    return [min(map(float, figures)) for figures in zip(*runs, strict=True)]
+
+    def run(size: int) -> list[float]:
+        command = [sys.executable, __file__, "--measure", str(size), name]
+        return [float(x) for x in subprocess.check_output(command, env=environment).split()[-3:]]
+
+    best: list[list[float]] = np.min([list(map(run, sizes)) for _ in range(rounds)], 0).tolist()
+    return best
 
 
 def main() -> None:
@@ -226,11 +248,15 @@ def main() -> None:
         measure(CASES[arguments.cases[0]], 10)
         print(*measure(CASES[arguments.cases[0]], arguments.measure))
         return
-    print("| Case | From | Seconds | Ratio | MiB | Ratio |\n|---|---|---|---|---|---|")
+    print("| Case | From | Seconds | Ratio | Peak, MiB | Ratio | Its rise, MiB | Ratio |")
+    print("|---" * 8 + "|")
     for name in arguments.cases or CASES:
         size = max(CASES[name].size // arguments.shrink, 10)
-        small, large = (best_of(arguments.rounds, name, size * factor) for factor in (1, 10))
-        cells = [f"{a:.3g} to {b:.3g} | {b / a:.1f}" for a, b in zip(small, large, strict=True)]
+        small, large = best_of(arguments.rounds, name, [size, 10 * size])
+        cells = [
+            f"{three_digits(a)} to {three_digits(b)} | {b / a:.1f}"
+            for a, b in zip(small, large, strict=True)
+        ]
         print(f"| `{name}` | {size:,} {CASES[name].unit} | {' | '.join(cells)} |", flush=True)
 
 

@@ -1,5 +1,7 @@
 """Programs at the limits of docs/limits.md run, and those past them are refused by name."""
 
+import cProfile
+import pstats
 import subprocess
 import sys
 
@@ -60,6 +62,19 @@ def test_a_programs_file_is_refused_by_its_size(tmp_path, start, size, message):
         file.truncate(size + 1)
     with pytest.raises(ValueError, match=f"at most {message}"):
         static.load_inference_model(tmp_path / "m", None)
+
+
+@pytest.mark.parametrize("case", ["deep", "wide", "branches", "long_loop", "model_file"])
+def test_ten_times_the_ops_take_at_most_ten_times_the_python_calls(case, tmp_path):
+    def calls(size):
+        programs = static.Program(), static.Program()
+        with static.program_guard(*programs), static.scope_guard(static.Scope()):
+            profile = cProfile.Profile()
+            profile.runcall(scaling.CASES[case].prepare(size, tmp_path))
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # Imports what the case needs.
+    assert calls(100) <= 10 * calls(10)
 
 
 @pytest.mark.slow

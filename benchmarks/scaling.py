@@ -12,6 +12,7 @@ import contextlib
 import ctypes
 import dataclasses
 import gc
+import mmap
 import os
 import re
 import subprocess
@@ -208,6 +209,12 @@ def kilobytes(field: str) -> int:
     return int(found[1])
 
 
+def touch_free_memory() -> None:
+    """A virtual machine gives idle pages back to its host, and pays several times a page fault to
+    have one again. Small cases would find enough recent pages, and only large ones would pay."""
+    mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+
+
 def measure(case: Case, size: int) -> tuple[float, float, float]:
     """Seconds, and the megabytes of the peak and of its rise."""
     with contextlib.ExitStack() as stack:
@@ -246,6 +253,7 @@ def main() -> None:
         parser.error(f"there is no case {min(unknown)}")
     if arguments.measure:
         measure(CASES[arguments.cases[0]], 10)
+        touch_free_memory()
         print(*measure(CASES[arguments.cases[0]], arguments.measure))
         return
     print("| Case | From | Seconds | Ratio | Peak, MiB | Ratio | Its rise, MiB | Ratio |")

@@ -4,6 +4,7 @@
 
 #include "framework/base/error.h"
 #include "framework/base/shape.h"
+#include "framework/ir/walk.h"
 
 namespace plc {
 namespace {
@@ -17,7 +18,7 @@ std::vector<bool> ActiveValues(const Graph& graph, const GradientRequest& reques
     active[value->id] = IsFloat(value->dtype()) && !constant[value->id];
   };
   for (const Value* source : request.sources) activate(source);
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     const auto is_active = [&](const Value* value) { return active[value->id]; };
     if (std::any_of(node->inputs.begin(), node->inputs.end(), is_active)) {
       for (const Value* output : node->outputs) activate(output);

@@ -204,11 +204,9 @@ void Graph::Tidy() {
 }
 
 void Graph::Rewrite(const std::function<void(Node&)>& visit) {
-  const size_t present = order_.size();
-  for (size_t i = 0; i < present; ++i) {
-    PrefetchAfter(order_, i);
-    ResolveOperands(*order_[i]);
-    visit(*order_[i]);
+  for (Node* node : Walk(*this)) {
+    ResolveOperands(*node);
+    visit(*node);
   }
   Tidy();
 }
@@ -252,7 +250,7 @@ std::unique_ptr<Graph> Graph::Clone() const {
 }
 
 void ForEachGraph(Graph& graph, const std::function<void(Graph&)>& visit) {
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     for (const auto& region : node->regions) ForEachGraph(*region, visit);
   }
   visit(graph);
@@ -261,9 +259,7 @@ void ForEachGraph(Graph& graph, const std::function<void(Graph&)>& visit) {
 Users::Users(const Graph& graph) : starts_(graph.value_count() + 1) {
   std::vector<std::pair<int, Node*>> uses;
   uses.reserve(2 * graph.nodes().size());
-  for (size_t i = 0; i < graph.nodes().size(); ++i) {
-    PrefetchAfter(graph.nodes(), i);
-    Node* node = graph.nodes()[i];
+  for (Node* node : Walk(graph)) {
     ForEachOperand(*node, [&](const Value* operand) { uses.emplace_back(operand->id, node); });
   }
   for (const Value* output : graph.outputs()) uses.emplace_back(output->id, nullptr);
@@ -281,7 +277,7 @@ std::span<Node* const> Users::Of(const Value* value) const {
 
 std::vector<int> DepthsOf(const Graph& graph, const std::function<bool(const Node&)>& counts) {
   std::vector<int> depths(graph.nodes().size());
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     for (const Value* operand : node->Operands()) {
       if (const Node* before = operand->producer) {
         const int depth = depths[before->position] + (counts(*before) ? 1 : 0);

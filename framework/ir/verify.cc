@@ -14,12 +14,10 @@ void Verify(Graph& graph, std::string_view pass) {
     }
   };
   for (const Value* input : graph.inputs()) defined[input->id] = input;
-  for (size_t i = 0; i < graph.nodes().size(); ++i) {
-    PrefetchAfter(graph.nodes(), i);
-    const Node& node = *graph.nodes()[i];
-    for (const auto& region : node.regions) Verify(*region, pass);
-    ForEachOperand(node, [&](const Value* operand) { check(operand, node.op->name); });
-    for (const Value* output : node.outputs) defined[output->id] = output;
+  for (const Node* node : Walk(graph)) {
+    for (const auto& region : node->regions) Verify(*region, pass);
+    ForEachOperand(*node, [&](const Value* operand) { check(operand, node->op->name); });
+    for (const Value* output : node->outputs) defined[output->id] = output;
   }
   for (const Value* output : graph.outputs()) check(output, "an output");
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <ranges>
 #include <vector>
 
 #include "framework/ir/graph.h"
@@ -22,10 +23,11 @@ void ForEachOperand(const Node& node, const Visit& visit) {
 // one before has had time to arrive. Otherwise a graph that outgrows the caches costs several times
 // as much for each node.
 inline void PrefetchAfter(const std::vector<Node*>& nodes, size_t index) {
-  constexpr size_t kLead = 4;
+  constexpr size_t kLead = 16;  // So many nodes in the cache take as long as one miss.
   if (index + 3 * kLead >= nodes.size()) return;
   const Node* far = nodes[index + 3 * kLead];
   __builtin_prefetch(far);
+  __builtin_prefetch(&far->attrs);
   __builtin_prefetch(&far->outputs);
   __builtin_prefetch(&far->position);
   const Node* middle = nodes[index + 2 * kLead];
@@ -33,11 +35,17 @@ inline void PrefetchAfter(const std::vector<Node*>& nodes, size_t index) {
   __builtin_prefetch(middle->sizes.data());
   __builtin_prefetch(middle->outputs.data());
   const Node* near = nodes[index + kLead];
-  for (const Value* input : near->inputs) {
-    if (input == nullptr) continue;
-    __builtin_prefetch(input);
-  }
+  ForEachOperand(*near, [](const Value* operand) { __builtin_prefetch(operand); });
   if (!near->outputs.empty()) __builtin_prefetch(near->outputs[0]);
+}
+
+// The nodes that are present now, in order, each with PrefetchAfter.
+inline auto Walk(const Graph& graph) {
+  return std::views::iota(size_t{0}, graph.nodes().size()) |
+         std::views::transform([&nodes = graph.nodes()](size_t index) {
+           PrefetchAfter(nodes, index);
+           return nodes[index];
+         });
 }
 
 // How many Users each value has, by id.

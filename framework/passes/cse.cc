@@ -1,14 +1,14 @@
 #include "framework/passes/cse.h"
 
 #include <string>
-#include <unordered_map>
 
 #include "framework/base/error.h"
+#include "framework/base/name_map.h"
 
 namespace plc {
 
 void EliminateCommon(Graph& graph) {
-  std::unordered_map<std::string, Node*> seen;
+  NameMap<const Node*> seen;
   graph.Rewrite([&](Node& node) {
     if (!node.regions.empty() || node.op->kind == OpKind::kUpdate) return;
     std::string key = StrCat(node.op->name, '(');
@@ -17,7 +17,8 @@ void EliminateCommon(Graph& graph) {
       key += StrCat(size.source != nullptr ? size.source->id : -1, size.reads_data ? '@' : '.',
                     size.number, ',');
     }
-    const Node* first = seen.try_emplace(key + ')' + node.attrs.Key(), &node).first->second;
+    const Node*& first = seen[key + ')' + node.attrs.Key()];
+    if (first == nullptr) first = &node;
     for (Value* output : node.outputs) graph.Replace(output, first->outputs[output->index]);
   });
 }

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "framework/ir/walk.h"
+
 namespace plc {
 
 int PlaceInPlace(Graph& graph) {
@@ -13,7 +15,7 @@ int PlaceInPlace(Graph& graph) {
   std::iota(root.begin(), root.end(), 0);
   std::vector<int> last_read(root.size());
   std::vector<bool> writable(root.size());
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     for (const Value* read : node->Reads()) last_read[root[read->id]] = node->position;
     for (const Value* output : node->outputs) {
       if (const Value* shared = node->MemoryOf(output->index)) root[output->id] = root[shared->id];
@@ -24,7 +26,7 @@ int PlaceInPlace(Graph& graph) {
 
   int count = 0;
   std::vector<int> reads(root.size());  // By the node at hand.
-  for (Node* node : graph.nodes()) {
+  for (Node* node : Walk(graph)) {
     if (node->op->may_overwrite == nullptr || node->phase != Phase::kCompute) continue;
     for (const Value* input : node->inputs) ++reads[root[input->id]];
     // The inputs whose memory is free, last first: a wide node's outputs take them in order.

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "framework/base/error.h"
+#include "framework/base/name_map.h"
 #include "framework/ir/builder.h"
+#include "framework/ir/walk.h"
 
 namespace plc {
 namespace {
@@ -66,14 +67,14 @@ void ScheduleCommit(Module& module, const OpDef& copy) {
   const Users users(graph);
   MarkCommit(graph, users);
 
-  std::unordered_map<std::string_view, const Value*> finals(module.outputs.size());
+  NameMap<const Value*> finals;
   for (size_t i = 0; i < module.outputs.size(); ++i) {
     if (module.outputs[i].kind == Port::kState) finals[module.outputs[i].name] = graph.outputs()[i];
   }
   const auto final_of = [&](const Value* start) -> const Value* {
     const std::string* name = module.StateOf(*start);
-    const auto found = name != nullptr ? finals.find(*name) : finals.end();
-    return found != finals.end() ? found->second : nullptr;
+    const Value* const* found = name != nullptr ? finals.Find(*name) : nullptr;
+    return found != nullptr ? *found : nullptr;
   };
   GiveUpdatesMemory(graph, copy, users, [&](const Value* output) {
     const Value* end = output;
@@ -102,7 +103,7 @@ void ScheduleCommit(Module& module, const OpDef& copy) {
   }
 
   const int end = static_cast<int>(graph.nodes().size());
-  for (Node* node : graph.nodes()) node->position += node->phase == Phase::kCommit ? end + 1 : 0;
+  for (Node* node : Walk(graph)) node->position += node->phase == Phase::kCommit ? end + 1 : 0;
   graph.Tidy();
 }
 
@@ -112,7 +113,7 @@ void MarkShapePhase(const Graph& graph) {
   const auto from_sizes = [&](const Value* value) {
     return value->producer != nullptr && possible[value->producer->position];
   };
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     possible[node->position] = node->op->kind != OpKind::kLate && !IsUpdate(node) &&
                                !node->op->per_replica &&
                                std::ranges::all_of(node->Reads(), from_sizes);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "framework/base/error.h"
+#include "framework/ir/walk.h"
 
 namespace plc {
 namespace {
@@ -118,7 +119,7 @@ void CheckArena(const GraphPlan& plan, std::span<const size_t> capacities,
            " is done with it");
     }
   };
-  for (const Node* node : plan.graph.nodes()) {
+  for (const Node* node : Walk(plan.graph)) {
     for (const Value* read : node->Reads()) expect(read, node->op->name);
     if (node->op->kind == OpKind::kView) {
       elements_of[node->output()->id] = elements_of[node->inputs[0]->id];

@@ -1,10 +1,10 @@
 #include "framework/runtime/plan.h"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include "framework/base/error.h"
+#include "framework/base/name_map.h"
 #include "framework/ir/walk.h"
 
 namespace plc {
@@ -25,8 +25,8 @@ bool HasSizeFromData(const Node& node) {
 
 // The final values of the states that the module writes without reading them, as startup does.
 Values NewStates(const Module& module) {
-  std::unordered_set<std::string_view> read(module.inputs.size());
-  for (const Port& port : module.inputs) read.insert(port.name);
+  NameMap<bool> read;
+  for (const Port& port : module.inputs) read[port.name] = true;
   Values values;
   for (size_t i = 0; i < module.outputs.size(); ++i) {
     const Port& port = module.outputs[i];
@@ -46,7 +46,7 @@ GraphPlan::GraphPlan(const Graph& graph, bool reuse_memory, const Values& movabl
     storages.push_back({kind, {value}, position, position});
   };
   for (const Value* input : graph.inputs()) add(input, Storage::kBorrowed, 0);
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     for (const Value* read : node->Reads()) storages[storage_of[read->id]].last = node->position;
     for (const Value* output : node->outputs) {
       if (const Value* shared = node->MemoryOf(output->index)) {

@@ -6,6 +6,7 @@
 
 #include "framework/base/error.h"
 #include "framework/base/shape.h"
+#include "framework/ir/walk.h"
 #include "framework/runtime/host_kernel.h"
 #include "framework/runtime/memory_plan.h"
 #include "framework/runtime/nan_check.h"
@@ -36,8 +37,9 @@ Runner::Runner(const GraphPlan& plan, Replica& replica)
     for (const Value* value : storage.values) values_[value->id] = {value->type};
   }
   calls_.reserve(plan.graph.nodes().size());
-  for (const Node* node : plan.graph.nodes()) {
+  for (const Node* node : Walk(plan.graph)) {
     Call& call = calls_.emplace_back(Call{{*node, ReplicaFor(*node), *this}});
+    call.context.inputs.reserve(node->inputs.size());
     for (const Value* input : node->inputs) call.context.inputs.push_back(&values_[input->id]);
     for (const Value* output : node->outputs) call.context.outputs.push_back(&values_[output->id]);
     call.input_types.assign(call.context.inputs.begin(), call.context.inputs.end());
@@ -67,7 +69,7 @@ Replica& Runner::ReplicaFor(const Node& node) const {
 void Runner::PlaceConstants() {
   std::string packed;
   std::vector<std::pair<const Node*, size_t>> offsets;
-  for (const Node* node : plan_.graph.nodes()) {
+  for (const Node* node : Walk(plan_.graph)) {
     if (node->op->kind != OpKind::kConstant) continue;
     const std::string_view data = node->attrs.Text("data");
     if (ReplicaFor(*node).stream.device() == nullptr) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "framework/ir/walk.h"
 #include "operators/defs/map.h"
 #include "operators/defs/map_limit.h"
 #include "operators/defs/movement.h"
@@ -81,7 +82,7 @@ int FuseMaps(Graph& graph) {
   const Users users(graph);
   std::vector<Group> groups(graph.nodes().size());  // By the position of their last node.
   std::vector<int> group_of(groups.size());
-  for (Node* node : graph.nodes()) {
+  for (Node* node : Walk(graph)) {
     if (!node->Is(kMap)) continue;
     Group& group = groups[node->position] = {node};
     for (const Value* input : node->inputs) {

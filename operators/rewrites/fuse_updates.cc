@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "framework/ir/walk.h"
 #include "operators/defs/update.h"
 #include "operators/rewrites/rewrites.h"
 
@@ -12,7 +13,7 @@ int FuseUpdates(Graph& graph) {
     return std::ranges::count(users.Of(value), nullptr) == std::ssize(users.Of(value));
   };
   std::map<std::pair<DType, std::string>, std::vector<const Node*>> groups;
-  for (const Node* node : graph.nodes()) {
+  for (const Node* node : Walk(graph)) {
     if (node->Is(kUpdate) && std::ranges::all_of(node->outputs, is_final)) {
       groups[{node->output()->dtype(), node->attrs.Key()}].push_back(node);
     }

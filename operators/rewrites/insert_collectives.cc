@@ -4,6 +4,7 @@
 #include "framework/base/error.h"
 #include "framework/base/name_map.h"
 #include "framework/base/shape.h"
+#include "framework/ir/walk.h"
 #include "operators/defs/collective.h"
 #include "operators/defs/lookup.h"
 #include "operators/defs/map.h"
@@ -33,7 +34,7 @@ std::vector<bool> Varying(const Module& module) {
   const Graph& graph = *module.graph;
   std::vector<bool> varies(graph.value_count());
   for (const Value* input : graph.inputs()) varies[input->id] = module.StateOf(*input) == nullptr;
-  for (Node* node : graph.nodes()) {
+  for (Node* node : Walk(graph)) {
     bool differs =
         std::ranges::any_of(node->Operands(), [&](const Value* v) { return varies[v->id]; });
     const auto draws = [&](const Node& n) {

@@ -161,6 +161,7 @@ Node* Graph::Add(Node node) {
     added->outputs.push_back(NewValue(type, added, static_cast<int>(added->outputs.size())));
   }
   order_.push_back(added);
+  may_nest_ |= !added->regions.empty();
   return added;
 }
 
@@ -250,8 +251,10 @@ std::unique_ptr<Graph> Graph::Clone() const {
 }
 
 void ForEachGraph(Graph& graph, const std::function<void(Graph&)>& visit) {
-  for (const Node* node : Walk(graph)) {
-    for (const auto& region : node->regions) ForEachGraph(*region, visit);
+  if (graph.may_nest()) {
+    for (const Node* node : Walk(graph)) {
+      for (const auto& region : node->regions) ForEachGraph(*region, visit);
+    }
   }
   visit(graph);
 }

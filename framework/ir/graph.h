@@ -116,6 +116,8 @@ class Graph {
 
   const Values& inputs() const { return inputs_; }
   const std::vector<Node*>& nodes() const { return order_; }
+  // False only if no node has a region.
+  bool may_nest() const { return may_nest_; }
   Values& outputs() { return outputs_; }
   const Values& outputs() const { return outputs_; }
   int value_count() const { return static_cast<int>(values_.size()); }
@@ -134,6 +136,7 @@ class Graph {
   Sizes symbols_;  // Where each symbol first appeared.
   Values inputs_;
   Values outputs_;
+  bool may_nest_ = false;
 };
 
 // Calls `visit` on every region under `graph`, innermost first, and then on the graph itself.

@@ -1,6 +1,7 @@
 // For the loops that go over a whole graph after every pass.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <ranges>
@@ -24,19 +25,26 @@ void ForEachOperand(const Node& node, const Visit& visit) {
 // as much for each node.
 inline void PrefetchAfter(const std::vector<Node*>& nodes, size_t index) {
   constexpr size_t kLead = 16;  // So many nodes in the cache take as long as one miss.
-  if (index + 3 * kLead >= nodes.size()) return;
-  const Node* far = nodes[index + 3 * kLead];
-  __builtin_prefetch(far);
-  __builtin_prefetch(&far->attrs);
-  __builtin_prefetch(&far->outputs);
-  __builtin_prefetch(&far->position);
-  const Node* middle = nodes[index + 2 * kLead];
-  __builtin_prefetch(middle->inputs.data());
-  __builtin_prefetch(middle->sizes.data());
-  __builtin_prefetch(middle->outputs.data());
-  const Node* near = nodes[index + kLead];
-  ForEachOperand(*near, [](const Value* operand) { __builtin_prefetch(operand); });
-  if (!near->outputs.empty()) __builtin_prefetch(near->outputs[0]);
+  // The first call also covers the nodes within the lead, which in a small region are all of them.
+  const auto ahead = [&](size_t lead, const auto& fetch) {
+    const size_t end = std::min(index + lead + 1, nodes.size());
+    for (size_t at = index == 0 ? 0 : index + lead; at < end; ++at) fetch(*nodes[at]);
+  };
+  ahead(3 * kLead, [](const Node& node) {
+    __builtin_prefetch(&node);
+    __builtin_prefetch(&node.attrs);
+    __builtin_prefetch(&node.outputs);
+    __builtin_prefetch(&node.position);
+  });
+  ahead(2 * kLead, [](const Node& node) {
+    __builtin_prefetch(node.inputs.data());
+    __builtin_prefetch(node.sizes.data());
+    __builtin_prefetch(node.outputs.data());
+  });
+  ahead(kLead, [](const Node& node) {
+    ForEachOperand(node, [](const Value* operand) { __builtin_prefetch(operand); });
+    if (!node.outputs.empty()) __builtin_prefetch(node.outputs[0]);
+  });
 }
 
 // The nodes that are present now, in order, each with PrefetchAfter.

@@ -93,7 +93,11 @@ std::shared_ptr<const Plan> Compile(const ProgramData& program, const Signature&
   };
   const auto on_graphs = [&](std::string_view name, bool enabled,
                              const std::function<void(Graph&)>& pass) {
-    if (enabled) on_module(name, [&] { ForEachGraph(top, pass); });
+    if (!enabled) return;
+    ForEachGraph(top, [&](Graph& graph) {
+      pass(graph);
+      VerifyAlone(graph, name);  // While it is in the cache.
+    });
   };
   const auto fuse = [&](std::string_view name, bool enabled,
                         const std::function<int(Graph&)>& pass) {

@@ -14,7 +14,8 @@ namespace {
 
 class DoubleBuffer final : public BatchSource {
  public:
-  explicit DoubleBuffer(std::shared_ptr<BatchSource> source) : source_(std::move(source)) {
+  DoubleBuffer(std::shared_ptr<BatchSource> source, std::shared_ptr<Profiler> profiler)
+      : source_(std::move(source)), profiler_(std::move(profiler)) {
     KeepReady(2);
     thread_ = std::jthread([this] { Fill(); });
   }
@@ -79,8 +80,9 @@ class DoubleBuffer final : public BatchSource {
 
 }  // namespace
 
-std::shared_ptr<BatchSource> DoubleBuffered(std::shared_ptr<BatchSource> source) {
-  return std::make_shared<DoubleBuffer>(std::move(source));
+std::shared_ptr<BatchSource> DoubleBuffered(std::shared_ptr<BatchSource> source,
+                                            std::shared_ptr<Profiler> profiler) {
+  return std::make_shared<DoubleBuffer>(std::move(source), std::move(profiler));
 }
 
 }  // namespace plc

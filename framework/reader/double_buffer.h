@@ -8,7 +8,9 @@
 namespace plc {
 
 // The batches of `source`, read on a thread into two spare buffers. Next swaps the caller's batch
-// for a full buffer, so the same memory goes round and nothing is copied.
-std::shared_ptr<BatchSource> DoubleBuffered(std::shared_ptr<BatchSource> source);
+// for a full buffer, so the same memory goes round and nothing is copied. The thread starts at
+// once, so it is given its `profiler`, or null, here.
+std::shared_ptr<BatchSource> DoubleBuffered(std::shared_ptr<BatchSource> source,
+                                            std::shared_ptr<Profiler> profiler);
 
 }  // namespace plc

@@ -169,8 +169,7 @@ std::shared_ptr<const Batch> Reader::last_peeked() const { return impl_->last_pe
 void Reader::DoubleBuffer() {
   const std::lock_guard lock(impl_->mutex);
   if (!impl_->source || impl_->double_buffered) return;
-  impl_->source = DoubleBuffered(impl_->source);
-  impl_->source->SetProfiler(impl_->profiler);
+  impl_->source = DoubleBuffered(impl_->source, impl_->profiler);
   impl_->double_buffered = true;
 }
 

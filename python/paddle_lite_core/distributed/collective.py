@@ -118,6 +118,7 @@ def barrier(group: object = None) -> None:
     refuse_options("barrier", group=group)
     world().barrier()
     block = current_block()
-    if get_world_size() > 1 and not block.program.has_run and block.ops:
+    has_ops = block.program.desc.op_count(block.idx) > 0
+    if get_world_size() > 1 and not block.program.has_run and has_ops:
         token = full([1], 1, "int32")
         _add_op("barrier", token, token.name)

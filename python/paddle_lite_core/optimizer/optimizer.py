@@ -177,7 +177,7 @@ class Optimizer(Partial):
             self._rate_names[main] = rate
             main.rates[rate] = _SavedRate(self)
             main.before_run.append(functools.partial(self._store_rate, block.var(rate).spec))
-        return block.ops[first_op:]
+        return [block.op_at(i) for i in range(first_op, main.desc.op_count(0))]
 
     def _clip(self, pairs: Pairs) -> Pairs:
         """Each group is clipped by itself."""
